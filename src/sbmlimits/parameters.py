@@ -1,0 +1,135 @@
+"""Every parameter, defined once: its type, range and meaning for Python, the config, the command line and figures."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sbmlimits.errors import InputError, suggestion
+
+MAX_NODES = 2 * 10**9  # node numbers are 32-bit
+MAX_GROUPS = 2000
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One named input. `bounds` is an interval's brackets, so "(]" is low < value <= high."""
+
+    name: str
+    kind: Literal["number", "integer", "flag", "text", "vector", "matrix"]
+    meaning: str
+    symbol: str = ""
+    low: float = 0
+    high: float = math.inf
+    bounds: str = "[]"
+    choices: tuple[str, ...] = ()
+
+    def check(self, value: Any) -> Any:
+        """The value in its one canonical form (1e-1, "0.10" and 0.1 are the same), or an InputError."""
+        match self.kind:
+            case "number":
+                return self._number(value)
+            case "integer":
+                return self._integer(value)
+            case "flag":
+                return self._flag(value)
+            case "text":
+                return self._text(value)
+            case "vector":
+                return self._vector(value)
+        rows = tuple(self._vector(row) for row in self._items(value))
+        if len({len(row) for row in rows}) > 1:
+            raise InputError(f"{self.name} must have rows of equal length, not {[len(row) for row in rows]}")
+        return rows
+
+    @property
+    def allowed(self) -> str:
+        """The range in words."""
+        lower = f"{'above' if self.bounds[0] == '(' else 'at least'} {self.low:g}"
+        if self.high == math.inf:
+            return lower
+        return f"{lower} and {'below' if self.bounds[1] == ')' else 'at most'} {self.high:g}"
+
+    def _number(self, value: Any) -> float:
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{self.name} must be a number, not {value!r}")
+        on_open_end = (number == self.low and self.bounds[0] == "(") or (number == self.high and self.bounds[1] == ")")
+        if on_open_end or not self.low <= number <= self.high:
+            raise InputError(f"{self.name} must be {self.allowed}, not {value}")
+        return number + 0.0  # turns -0.0 into 0.0
+
+    def _integer(self, value: Any) -> int:
+        number = self._number(value)
+        if not number.is_integer():
+            raise InputError(f"{self.name} must be a whole number, not {value}")
+        return value if isinstance(value, int) else int(number)
+
+    def _flag(self, value: Any) -> bool:
+        if str(value).lower() not in ("true", "false"):
+            raise InputError(f"{self.name} must be true or false, not {value!r}")
+        return str(value).lower() == "true"
+
+    def _text(self, value: Any) -> str:
+        if not isinstance(value, str) or not value:
+            raise InputError(f"{self.name} must be text, not {value!r}")
+        if self.choices and value.lower() not in self.choices:
+            raise InputError(f"unknown {self.name} {value!r}; {suggestion(value, self.choices)}")
+        return value.lower() if self.choices else value
+
+    def _vector(self, value: Any) -> tuple[float, ...]:
+        return tuple(self._number(item) for item in self._items(value))
+
+    def _items(self, value: Any) -> list[Any]:
+        items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else []
+        if not items:
+            shape = "numbers, such as [0.3, 0.7]" if self.kind == "vector" else "rows, such as [[0.8, 0.2], [0.1, 0.9]]"
+            raise InputError(f"{self.name} must be a list of {shape}; found {value!r}")
+        return items
+
+
+PARAMETERS = {
+    parameter.name: parameter
+    for parameter in (
+        Parameter("model", "text", "the block model", choices=("symmetric", "hidden", "planted", "blocks")),
+        Parameter("mu", "number", "signal of the symmetric model, (a - b) / sqrt(b)", r"$\mu$", high=1e3),
+        Parameter(
+            "lambda", "number", "signal of the hidden community, K^2 (p-q)^2 / ((n-K) q)", r"$\lambda$", high=1e6
+        ),
+        Parameter("fraction", "number", "share of nodes in the hidden community", "$K/n$", 1e-9, 1, "[)"),
+        Parameter("groups", "integer", "number of planted groups", "$B$", 2, MAX_GROUPS),
+        Parameter("c", "number", "share of edges that lie inside groups", "$c$", high=1),
+        Parameter("sizes", "vector", "share of nodes in each class", high=1, bounds="(]"),
+        Parameter("affinity", "matrix", "n times the edge probability between each pair of classes"),
+        Parameter("degree", "number", "mean degree (directed: mean out-degree)", r"$\langle k\rangle$", 0, 1e6, "(]"),
+        Parameter("directed", "flag", "whether edges have a direction"),
+        Parameter("degree_exponent", "number", "power-law exponent of heavy-tailed degrees", r"$\gamma$", 2, 100, "(]"),
+        Parameter("alpha", "number", "probability that a revealed label is wrong", r"$\alpha$", high=1),
+        Parameter("epsilon", "number", "probability that a node's label is revealed", r"$\epsilon$", high=1),
+        Parameter("side", "matrix", "side information P(symbol | class), a row per class", high=1),
+        Parameter("n", "integer", "number of nodes", "$n$", 2, MAX_NODES),
+        Parameter("replicates", "integer", "number of independent runs at each point", low=1, high=1e6),
+        Parameter("seed", "integer", "seed of all randomness", high=2**64),
+        Parameter("iterations", "integer", "run exactly this many iterations, not to convergence", "$t$", high=1e7),
+        Parameter("field", "flag", "include the non-edge field (false: the paper's literal algorithm)"),
+        Parameter("target_error", "number", "error to reach (hidden model: per member)", "target", 0, 1, "(]"),
+        Parameter("criterion", "text", "description length", choices=("microcanonical", "peixoto2013")),
+        Parameter("degree_corrected", "flag", "use the degree-corrected block model"),
+        Parameter("groups_fixed", "integer", "fit exactly this many blocks", "$B$", 1, MAX_NODES),
+        Parameter("effort", "integer", "how hard the block search tries", low=1, high=1000),
+        Parameter("method", "text", "block search", choices=("default", "paper")),
+    )
+}
+
+
+def checked(name: str, value: Any) -> Any:
+    """The canonical value of the parameter `name`."""
+    return PARAMETERS[name].check(value)
+
+
+def checked_or_none(name: str, value: Any) -> Any:
+    """As `checked`, for a parameter that may be left out."""
+    return None if value is None else checked(name, value)

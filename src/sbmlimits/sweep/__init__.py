@@ -1,0 +1,1 @@
+"""From a config to points, and from points to tables."""

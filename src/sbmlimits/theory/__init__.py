@@ -1,0 +1,1 @@
+"""Predictions. No graph is ever touched here."""
