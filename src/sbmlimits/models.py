@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
-from sbmlimits.parameters import MAX_GROUPS, checked, checked_or_none
+from sbmlimits.parameters import MAX_GROUPS, MODEL_PARAMETERS, checked, checked_or_none
 
 MAX_EDGES = 10**9  # both directions of every edge are numbered in 32 bits
 
@@ -165,7 +165,6 @@ MODELS: dict[str, tuple[type[Model], tuple[str, ...], tuple[str, ...]]] = {
     "planted": (Planted, ("groups", "c", "degree"), ("directed", "degree_exponent")),
     "blocks": (BlockModel, ("sizes", "affinity"), ("degree", "directed", "degree_exponent")),
 }
-MODEL_PARAMETERS = tuple(dict.fromkeys(name for _, needed, more in MODELS.values() for name in needed + more))
 
 
 def build_model(values: Mapping[str, Any]) -> Model:

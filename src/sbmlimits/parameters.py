@@ -123,6 +123,11 @@ PARAMETERS = {
         Parameter("method", "text", "block search", choices=("default", "paper")),
     )
 }
+MODEL_PARAMETERS = (
+    *("mu", "lambda", "fraction", "groups", "c", "sizes", "affinity"),
+    *("degree", "directed", "degree_exponent"),
+)
+SIDE_PARAMETERS = ("alpha", "epsilon", "side")
 
 
 def checked(name: str, value: Any) -> Any:

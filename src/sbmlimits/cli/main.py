@@ -1,0 +1,61 @@
+"""The `sbmlimits` command: pick a command, run it, print its summary."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from sbmlimits import __version__
+from sbmlimits.errors import InputError
+
+COMMANDS = {
+    "predict": "predict the error of belief propagation for a model",
+    "plan": "find the share of labelled nodes that a target error needs",
+    "sample": "draw a graph, noisy labels and the truth from a model",
+    "infer": "label every node of your network from a few noisy labels",
+    "fit": "find the blocks of your network by minimum description length",
+    "init": "write an example config to edit",
+    "run": "run a config's studies with Snakemake",
+    "clean": "free stored points that are behind no published table",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="sbmlimits", description="How well can the communities of a network be recovered?")
+    parser.add_argument("--version", action="version", version=f"sbmlimits {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
+        if name in arguments[:1]:
+            module = import_module(f"sbmlimits.cli.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+            command.set_defaults(run=module.run)
+    if "run" in arguments[:1]:  # what it does not know goes to Snakemake, in the order given
+        options, _ = parser.parse_known_args(arguments)
+        options.arguments = [argument for argument in arguments[1:] if argument != "--json"]
+        return options
+    return parser.parse_args(arguments or ["--help"])
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    options = _parse(sys.argv[1:] if arguments is None else arguments)
+    try:
+        summary = options.run(options)
+    except (InputError, OSError, MemoryError) as error:
+        named = isinstance(error, OSError) and error.filename
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+        print(f"sbmlimits {options.command}: error: {cause or 'out of memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(json.dumps(summary.values, default=lambda value: value.tolist()) if options.json else summary.text)
+    return 0
