@@ -1,0 +1,1 @@
+"""What reading.py and labels.py need to know about each kind of file."""

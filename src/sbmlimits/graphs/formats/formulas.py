@@ -1,0 +1,30 @@
+"""Keeping text from being run as a spreadsheet formula: an apostrophe goes in front, and comes off when read."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+
+
+def _formula_like(text: pa.Array) -> pa.Array:
+    """Formulas, also those behind apostrophes, which need one more to come back as they were."""
+    starts = pc.match_substring_regex(text, r"^'*(\s*[=+\-@]|[\t\r])")
+    if not pc.any(starts).as_py():
+        return starts
+    return pc.and_not(starts, pc.match_substring_regex(text, f"^'*{NUMBER}$"))
+
+
+def escape(text: pa.Array) -> pa.Array:
+    """An apostrophe in front of each formula. Plain numbers such as -1 stay as they are."""
+    return pc.if_else(_formula_like(text), pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def unescape(text: pa.Array) -> pa.Array:
+    """The inverse of `escape`. Text that holds a bare formula was never escaped, so its apostrophes are its own."""
+    marked = pc.starts_with(text, "'")
+    if not pc.any(marked).as_py():
+        return text
+    formulas = _formula_like(text)
+    if pc.any(pc.and_not(formulas, marked)).as_py():
+        return text
+    return pc.if_else(formulas, pc.utf8_replace_slice(text, 0, 1, ""), text)
