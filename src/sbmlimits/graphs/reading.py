@@ -96,7 +96,7 @@ def _renamed(graph: Graph, attribute: str) -> Graph:
 
 def _read_edge_list(data: bytes, directed: bool, dialect: Dialect) -> Graph:
     table = read_table(data, EDGES, dialect)
-    (sources, targets), ids = intern(table.first, table.second)
+    sources, targets, ids = intern(table.first, table.second)
     nodes = pd.Index((unescape(ids) if table.delimited else ids).to_pandas(), dtype=str)
     weighted = table.weights is not None and _differ_from_one(table.weights)
     return annotated(Graph.from_edges(sources, targets, nodes, directed), weighted)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache
 from itertools import islice
 
+import numba
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -60,13 +61,25 @@ def read_delimited(data: bytes, kind: Kind, dialect: Dialect) -> tuple[pa.Table,
     width = max(width, len(first.cells)) if named else width
     offset = next(islice(_LINE.finditer(cleaned), first.line - 1, None)).end()
     table = _parse(cleaned, offset, separator, width, kind)
-    copies = _copies(table, first.cells + [""])  # files that were joined repeat their header
-    others = table.filter(pc.invert(copies)) if pc.any(copies).as_py() else table
+
+    @cache
+    def may_recur(cell: str) -> bool:
+        """Quicker than a search of the table, and single bytes are quicker still."""
+        pieces: list[int | bytes] = [*set(cell.encode()), *cell.encode().split(b'"')]
+        return all(cleaned.find(piece, offset) >= 0 for piece in pieces)
+
+    # Files that were joined repeat their header.
+    may_repeat = len(first.cells) > 1 and not is_number(first.cells[0]) and all(map(may_recur, first.cells[:2]))
+    others = _without_copies(table, first.cells) if may_repeat else table
+
+    def recurs(cell: str, columns: Sequence[int]) -> bool:
+        searched = (others.column(column) for column in columns if column < width)
+        return may_recur(cell) and any(pc.index(column, cell).as_py() >= 0 for column in searched)
 
     names = None if named or dialect.header else _commented_names(text, rows, separator, kind, dialect)
     if dialect.header is not False and is_above_row_names(first, rows[1:], width):
         names = ["", *first.cells]
-    elif names is None and len(first.cells) > 1 and has_header(rows, kind, dialect, partial(_holds, others)):
+    elif names is None and len(first.cells) > 1 and has_header(rows, kind, dialect, recurs):
         names, table = (first.cells + [""] * width)[:width], table if dialect.header else others
     elif (cells := _fitted(first.cells, width, separator, kind)) is not None:
         table = pa.concat_tables([_small_table([cells], table.schema), table])
@@ -126,10 +139,11 @@ def _parse(text: bytes, offset: int, separator: str, width: int, kind: Kind) -> 
     if offset == len(text):
         return schema.empty_table()
     quoted = b'"' in text
+    threads = len(text) > 1 << 24 and 1 < pa.cpu_count() <= numba.get_num_threads()
     try:
         table = csv.read_csv(
             pa.py_buffer(text).slice(offset),
-            csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=1 << 24),
+            csv.ReadOptions(column_names=schema.names, use_threads=threads, block_size=1 << 22),
             csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=set_aside),
             csv.ConvertOptions(column_types=schema, check_utf8=False),
         )
@@ -141,7 +155,7 @@ def _parse(text: bytes, offset: int, separator: str, width: int, kind: Kind) -> 
         last = table.column(width - 1)
         if (row := pc.index(pc.match_substring_regex(last, r"[\r\n]"), True).as_py()) >= 0:
             raise InputError(f"{_located(last[row].as_py(), text, separator)} opens a quote that never closes")
-    return pa.concat_tables([table, _small_table(uneven, schema)])
+    return pa.concat_tables([table, _small_table(sorted(uneven), schema)])
 
 
 def _fitted(cells: list[str], width: int, separator: str, kind: Kind) -> list[str] | None:
@@ -168,13 +182,9 @@ def _small_table(rows: Sequence[Sequence[str]], schema: pa.Schema) -> pa.Table:
     return pa.table([[row[column] for row in rows] for column in range(len(schema))], schema=schema)
 
 
-def _copies(table: pa.Table, cells: Sequence[str]) -> pa.ChunkedArray:
-    """Which rows begin as `cells` does."""
-    return pc.and_(pc.equal(table.column(0), cells[0]), pc.equal(table.column(1), cells[1]))
-
-
-def _holds(table: pa.Table, cell: str, columns: Sequence[int]) -> bool:
-    return any(pc.any(pc.equal(table.column(column), cell)).as_py() for column in columns if column < table.num_columns)
+def _without_copies(table: pa.Table, cells: Sequence[str]) -> pa.Table:
+    copies = pc.and_(pc.equal(table.column(0), cells[0]), pc.equal(table.column(1), cells[1]))
+    return table.filter(pc.invert(copies)) if pc.any(copies).as_py() else table
 
 
 def _refuse_split_ids(rows: Sequence[Row], kind: Kind) -> None:
