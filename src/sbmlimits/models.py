@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MAX_GROUPS, MODEL_PARAMETERS, checked, checked_or_none
+from sbmlimits.side import SideInfo
 
 MAX_EDGES = 10**9  # both directions of every edge are numbered in 32 bits
 
@@ -54,6 +55,16 @@ class Model:
         if counts.min() == 0:
             raise InputError(f"n = {n} is too small for this model: class {counts.argmin()} would be empty")
         return counts
+
+    def has_trivial_fixed_point(self, side: SideInfo | None) -> bool:
+        """Whether neither side information nor degrees say anything of a node's class, so that beliefs start stuck."""
+        degrees = self.affinity @ self.sizes
+        return not (side and side.informative) and bool(np.ptp(degrees) <= 1e-12 * degrees.max())
+
+    def kesten_stigum(self) -> float:
+        """lambda_2^2 / lambda_1 for the eigenvalues of c_rs sizes_s. Above 1, the trivial fixed point is unstable."""
+        second, first = np.sort(np.abs(np.linalg.eigvals(self.affinity * self.sizes)))[-2:]
+        return float(second**2 / first)
 
     def expected_edges(self, n: int) -> float:
         """n times the degree, halved if undirected."""

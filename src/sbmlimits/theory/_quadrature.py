@@ -1,0 +1,153 @@
+"""Integrals over a Gaussian log likelihood ratio x ~ N(+-v/2, v), seen together with side information.
+
+`joint[s, m]` is P(class s, symbol m). Both class densities are N(0, v) times exp(+-x/2 - v/8), so every integral
+is one over N(0, v) of something that decays away from even odds. That keeps its relative accuracy at any v. The
+integrands' nearest poles are pi off the real axis, so the trapezoid rule with steps of 1/2 errs by about e^-39.
+"""
+
+import math
+
+import numpy as np
+
+from sbmlimits.compiled import kernel
+
+TOLERANCE = 1e-10  # on the distance to the fixed point, relative to it
+UNDERFLOW = 5900.0  # exp(-v/8) is zero beyond
+
+
+@kernel
+def _nodes(v: float, centre: float, low: float, high: float) -> tuple[float, float, int]:
+    """First node, spacing and count for nine standard deviations about `centre`, kept within [low, high]."""
+    sigma = math.sqrt(v)
+    first, spacing = max(centre - 9 * sigma, low), min(0.5, 0.6 * sigma)
+    return first, spacing, int((min(centre + 9 * sigma, high) - first) / spacing) + 2
+
+
+@kernel
+def _nodes_near_even_odds(v: float, log_odds: float) -> tuple[float, float, int]:
+    return _nodes(v, min(max(-log_odds, -v / 2), v / 2), min(0, -log_odds) - 80, max(0, -log_odds) + 80)
+
+
+@kernel
+def uncertainty(joint: np.ndarray, v: float) -> tuple[float, float, float]:
+    """E[u], E[u^2] and E[u^3] for u = p (1 - p), p the posterior. E[u] is the mmse."""
+    first = second = third = 0.0
+    for m in range(joint.shape[1]):
+        w0, w1 = joint[0, m], joint[1, m]
+        if w0 == 0 or w1 == 0 or v > UNDERFLOW:
+            continue
+        if v == 0:
+            u = w0 * w1 / (w0 + w1) ** 2
+            first, second, third = first + (w0 + w1) * u, second + (w0 + w1) * u**2, third + (w0 + w1) * u**3
+            continue
+        log_odds = math.log(w1) - math.log(w0)
+        x, h, count = _nodes_near_even_odds(v, log_odds)
+        # Both exponentials advance by multiplication, so a node costs one division.
+        weight = math.sqrt(w0 * w1 / (2 * math.pi * v)) * h * math.exp(-v / 8 - x * x / (2 * v))
+        ratio, ratio_step = math.exp(-(x + h / 2) * h / v), math.exp(-h * h / v)
+        root_odds, root_step = math.exp((x + log_odds) / 2), math.exp(h / 2)
+        for _ in range(count):
+            root_u = root_odds / (1 + root_odds * root_odds)
+            term, u = weight * root_u, root_u * root_u
+            first, second, third = first + term, second + term * u, third + term * u * u
+            weight, ratio, root_odds = weight * ratio, ratio * ratio_step, root_odds * root_step
+    return first, second, third
+
+
+@kernel
+def _small_overlap(joint: np.ndarray, v: float, pi: float) -> float:
+    """E[(p - pi)^2] / (pi (1 - pi)), which does not cancel where 1 - mmse / (pi (1 - pi)) would."""
+    first, h, count = _nodes(v, 0.0, -np.inf, np.inf) if v else (0.0, 1.0, 1)
+    count += int(1.5 * v / h) * 2  # the square of a rare class's posterior shifts the weight to 3v/2
+    first -= int(1.5 * v / h) * h
+    total = 0.0
+    for node in range(count):
+        x = first + node * h
+        weight = h * math.exp(-((x + v / 2) ** 2) / (2 * v)) / math.sqrt(2 * math.pi * v) if v else 1.0
+        growth = math.expm1(x)
+        for m in range(joint.shape[1]):
+            w0, w1 = joint[0, m], joint[1, m]
+            if w0 + w1 > 0:
+                gap = (1 - pi) * w1 - pi * w0 + (1 - pi) * w1 * growth
+                total += weight * gap * gap / (w0 + w1 + w1 * growth)
+    return total / (pi * (1 - pi))
+
+
+@kernel
+def overlap(joint: np.ndarray, pi: float, v: float) -> tuple[float, float, float]:
+    """m(v) = 1 - mmse / (pi (1 - pi)) and two derivatives, from mmse' = -E[u^2] and mmse'' = E[6 u^3 - u^2]."""
+    first, second, third = uncertainty(joint, v)
+    prior = pi * (1 - pi)
+    m = 1 - first / prior
+    return _small_overlap(joint, v, pi) if m < 1e-3 else m, second / prior, (second - 6 * third) / prior
+
+
+@kernel
+def equivocation(joint: np.ndarray, v: float) -> float:
+    """H(class | belief) in nats."""
+    total = 0.0
+    for m in range(joint.shape[1]):
+        w0, w1 = joint[0, m], joint[1, m]
+        if w0 == 0 or w1 == 0 or v > UNDERFLOW:
+            continue
+        if v == 0:
+            total += w0 * math.log1p(w1 / w0) + w1 * math.log1p(w0 / w1)
+            continue
+        log_odds = math.log(w1) - math.log(w0)
+        first, h, count = _nodes_near_even_odds(v, log_odds)
+        scale = math.sqrt(w0 * w1 / (2 * math.pi * v)) * h
+        for node in range(count):
+            x = first + node * h
+            distance = abs(x + log_odds)
+            odds = math.exp(-distance)
+            entropy_over_root_u = (1 + odds) * math.log1p(odds) + distance * odds
+            total += scale * math.exp(distance / 2 - v / 8 - x * x / (2 * v)) * entropy_over_root_u
+    return total
+
+
+@kernel
+def map_error(joint: np.ndarray, v: float) -> float:
+    """Sum over symbols of w1 Q((v/2 + l) / sqrt(v)) + w0 Q((v/2 - l) / sqrt(v)), with l = ln(w1 / w0)."""
+    total = 0.0
+    for m in range(joint.shape[1]):
+        w0, w1 = joint[0, m], joint[1, m]
+        if v == 0 or w0 == 0 or w1 == 0:
+            total += min(w0, w1)
+        elif v < np.inf:
+            log_odds, scale = math.log(w1) - math.log(w0), math.sqrt(2 * v)
+            total += (w1 * math.erfc((v / 2 + log_odds) / scale) + w0 * math.erfc((v / 2 - log_odds) / scale)) / 2
+    return total
+
+
+@kernel
+def variance_at(joint: np.ndarray, target: float) -> float:
+    """The v whose equivocation is `target`. That is convex with slope -mmse / 2, so Newton's method cannot overshoot."""
+    v = 0.0
+    for _ in range(1000):
+        gap = equivocation(joint, v) - target
+        if gap <= 1e-15 * target:
+            break
+        if target <= 0:
+            return np.inf
+        v += 2 * gap / uncertainty(joint, v)[0]
+    return v
+
+
+@kernel
+def iterate(
+    joint: np.ndarray, pi: float, offset: float, gain: float, limit: int, stop_early: bool, path: np.ndarray
+) -> tuple[float, int, bool]:
+    """Run v' = offset + gain m(v) from 0, filling as much of `path` as there is: last v, iterations, convergence.
+
+    Convergence is judged on the distance left, change / (1 - slope), so a slow bottleneck is not mistaken for it.
+    """
+    v, t = 0.0, 0
+    while True:
+        if t < len(path):
+            path[t] = v
+        m, slope, _ = overlap(joint, pi, v)
+        change = offset + gain * m - v
+        converged = change <= 0 or change <= TOLERANCE * v * (1 - gain * slope)
+        if t == limit or (converged and stop_early):
+            return v, t, converged
+        v, t = v + change, t + 1

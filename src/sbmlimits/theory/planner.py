@@ -1,0 +1,54 @@
+"""How many labels does a target error take?"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from sbmlimits.models import Hidden, Model
+from sbmlimits.parameters import checked
+from sbmlimits.side import SideInfo
+from sbmlimits.theory.evolution import density_evolution
+
+_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`epsilon_needed` is None when the target is out of reach; `best_error` is the error with every node labelled.
+
+    `error_measure` names the error that is meant. Both measures count labelled nodes too.
+    `up_to_swap` says that the graph alone suffices but cannot tell which class is which.
+    """
+
+    epsilon_needed: float | None
+    error_reached: float | None
+    best_error: float
+    error_measure: str
+    up_to_swap: bool
+    converged: bool
+
+
+def plan(model: Model, alpha: float, target_error: float) -> Plan:
+    """The smallest share of labelled nodes, rounded up to 1e-4, at which belief propagation errs on `target_error`.
+
+    Labels are wrong with probability `alpha`. For the hidden model the target is the error per member.
+    More labels never raise the error, so the answer is found by bisection.
+    """
+    target = checked("target_error", target_error)
+    measure, scale = ("error_per_member", model.fraction) if isinstance(model, Hidden) else ("error", 1.0)
+    runs = {}
+
+    def error(step: int) -> float:
+        if step not in runs:
+            runs[step] = density_evolution(model, SideInfo.noisy(alpha, step / _STEPS))
+        run = runs[step]
+        return (run.error if run.error_broken is None else run.error_broken) / scale
+
+    def enough(step: int) -> bool:
+        return error(step) <= target * (1 + 1e-12)
+
+    needed = 0 if enough(0) else bisect_left(range(_STEPS), True, key=enough) if enough(_STEPS) else None
+    best = error(_STEPS)
+    converged = all(run.converged for run in runs.values())
+    if needed is None:
+        return Plan(None, None, best, measure, False, converged)
+    return Plan(needed / _STEPS, error(needed), best, measure, not runs[needed].stable, converged)

@@ -1,0 +1,184 @@
+"""Density evolution at finite degree: exact for n -> infinity, with no sampling.
+
+Given its class s, the log likelihood ratio y that a node gets from its neighbours is a compound Poisson sum of
+their messages, at rates R_s, less the difference d_1 - d_0 of the expected degrees. Since P_1(y) = e^y P_0(y), one law
+holds both: G = sqrt(P_0 P_1), itself compound Poisson at the rate sqrt(R_0 R_1). Deriving both class laws from G keeps
+the mean posterior at pi, which is what makes the recursion stable, and keeps tiny errors accurate.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sbmlimits.compiled import kernel
+from sbmlimits.theory.channel import Channel
+
+CERTAIN = 50.0  # a log likelihood ratio beyond this counts as infinite
+TOLERANCE = 1e-7
+MAX_ITERATIONS = 20_000
+_TAIL = 32  # the grid leaves out a mass of e^-32
+_TILTS = np.geomspace(0.004, 64, 15)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """A law of posteriors: at each atom, P(class s and that atom) = `density` * `odds[s]`.
+
+    The density is signed, because cubic interpolation has small negative weights. The last two atoms are certainty.
+    """
+
+    density: np.ndarray
+    odds: np.ndarray
+
+    @classmethod
+    def combine(cls, channel: Channel, ratios: np.ndarray, geometric_mean: np.ndarray) -> "Beliefs":
+        """Side information together with the graph's law G on the grid `ratios`; the mass that G lacks is certain."""
+        doubtful = channel.joint[:, channel.joint.min(axis=0) > 0]
+        up = np.exp(ratios / 2)
+        odds = np.empty((2, doubtful.shape[1] * len(up) + 2))
+        odds[:, :-2] = (doubtful[:, :, None] * np.stack([1 / up, up])[:, None, :]).reshape(2, -1)
+        odds[:, -2:] = np.eye(2)
+        density = np.concatenate([*[geometric_mean] * doubtful.shape[1], [0, 0]])
+        density[-2:] = (1 - channel.pi, channel.pi) - odds @ density
+        return cls(density, odds)
+
+    @classmethod
+    def start(cls, channel: Channel, revealed: float = 0.0) -> "Beliefs":
+        """Side information alone, with a share of the nodes revealed on top of it."""
+        return cls.combine(channel, np.zeros(1), np.array([1.0 - revealed]))
+
+    @property
+    def error(self) -> float:
+        return max(float(self.density @ self.odds.min(axis=0)), 0.0)
+
+    @property
+    def equivocation(self) -> float:
+        """H(class | belief) in nats."""
+        zero, one = self.odds[:, :-2]
+        return float(self.density[:-2] @ (zero * np.log1p(one / zero) + one * np.log1p(zero / one)))
+
+
+@dataclass(frozen=True)
+class Messages:
+    """What neighbours with these beliefs send: a node of class s gets each atom at the rate density * `rates[s]`."""
+
+    beliefs: Beliefs
+    affinity: np.ndarray
+
+    @cached_property
+    def rates(self) -> np.ndarray:
+        return self.affinity @ self.beliefs.odds
+
+    @cached_property
+    def strength(self) -> float:
+        """The Bhattacharyya distance between the next class laws; v / 8 in the Gaussian limit."""
+        zero, one = np.sqrt(self.rates)
+        return float(self.beliefs.density @ (one - zero) ** 2) / 2
+
+    def summed(self, channel: Channel) -> Beliefs:
+        """The next beliefs, on a grid picked from the size of the messages."""
+        density, rates = self.beliefs.density, self.rates
+        with np.errstate(divide="ignore", invalid="ignore"):
+            jumps = np.log(rates[1] / rates[0])
+        finite = np.abs(jumps) <= 2 * CERTAIN
+        decisive = rates[:, ~finite] @ density[~finite]
+        jumps = np.where(finite, jumps, 0)
+        weights = np.where(finite, density * np.sqrt(rates[0] * rates[1]), 0)
+        spacing, reach = _spacing(jumps, weights)
+        binned = np.zeros(2 * reach + 1)
+        _spread(jumps / spacing + reach, weights, binned)
+        steps = np.arange(-reach, reach + 1)
+        # Degrees taken from the binned rates make the class laws sum to 1 whatever the binning did.
+        degrees = np.exp(np.outer([-0.5, 0.5], steps * spacing)) @ binned + decisive
+        overlap = math.exp(binned.sum() - degrees.mean())
+        if overlap < 1e-300:
+            return Beliefs.start(channel, revealed=1)
+        first, last = _window(steps, binned)
+        size = _fast_length(last - first + 1)
+        wrapped = np.bincount(steps % size, binned, size)
+        law = np.fft.irfft(np.exp(np.fft.rfft(wrapped) - binned.sum()), size)
+        shift = degrees[1] - degrees[0]
+        first, last = max(first, math.ceil((shift - CERTAIN) / spacing)), min(last, int((shift + CERTAIN) / spacing))
+        kept = np.arange(first, last + 1)
+        return Beliefs.combine(channel, kept * spacing - shift, overlap * law[kept % size])
+
+
+def _spacing(jumps: np.ndarray, weights: np.ndarray) -> tuple[float, int]:
+    """A spacing that resolves both one message and their sum, and how many steps the largest message takes."""
+    largest = max(jumps.max(), -jumps.min(), 1e-6)
+    spread = math.sqrt(abs(weights @ jumps**2))
+    wanted = spread / max(40, 3 * math.sqrt(abs(weights.sum())))
+    spacing = min(max(wanted, largest / 1000), 1 / 16)
+    return spacing, int(largest / spacing) + 3
+
+
+def _window(steps: np.ndarray, rates: np.ndarray) -> tuple[int, int]:
+    """Where a compound Poisson sum lies, by Chernoff: P(X > (sum R (e^tx - 1) + T) / t) <= e^-T for any t > 0."""
+    tilts = _TILTS / steps[-1]
+    exponents = np.outer(tilts, steps)
+    convex = np.expm1(exponents) - exponents
+    # Absolute values, or a negative weight far out would pull the bound in.
+    up, down = (((convex @ np.abs(side) + _TAIL) / tilts).min() for side in (rates, rates[::-1]))
+    mean = rates @ steps
+    return math.floor(mean - down), math.ceil(mean + up)
+
+
+def _fast_length(length: int) -> int:
+    """The next length of the form 4, 5 or 6 times a power of two."""
+    unit = 1 << max(length.bit_length() - 3, 0)
+    return next(factor * unit for factor in (4, 5, 6, 8) if factor * unit >= length)
+
+
+@kernel
+def _spread(positions: np.ndarray, weights: np.ndarray, grid: np.ndarray) -> None:
+    """Share each weight among four grid points by cubic Lagrange interpolation, which keeps three moments exactly."""
+    for atom in range(len(positions)):
+        below = int(positions[atom])
+        t, weight = positions[atom] - below, weights[atom] / 6
+        grid[below - 1] -= weight * t * (t - 1) * (t - 2)
+        grid[below] += 3 * weight * (t + 1) * (t - 1) * (t - 2)
+        grid[below + 1] -= 3 * weight * (t + 1) * t * (t - 2)
+        grid[below + 2] += weight * (t + 1) * t * (t - 1)
+
+
+def evolve(
+    channel: Channel, affinity: np.ndarray, beliefs: Beliefs, iterations: int | None
+) -> Iterator[tuple[Beliefs, bool]]:
+    """The beliefs at iteration 0, 1, ..., each with whether they have converged.
+
+    That is judged on the distance left, change / (1 - rate), so a slow bottleneck is not mistaken for it.
+    """
+    rounding = 1e-14 * (1 + affinity.max())
+    strength, change = math.inf, math.nan
+    for _ in range(1 + (MAX_ITERATIONS if iterations is None else iterations)):
+        messages = Messages(beliefs, affinity)
+        strength, change, earlier = messages.strength, abs(messages.strength - strength), change
+        shrinking = change < earlier < math.inf
+        converged = change <= rounding or (shrinking and change / (1 - change / earlier) <= TOLERANCE * strength)
+        yield beliefs, converged
+        if converged and iterations is None:
+            return
+        beliefs = messages.summed(channel)
+
+
+def bethe_potential(beliefs: Beliefs, affinity: np.ndarray, sizes: np.ndarray) -> float:
+    """Minus the Bethe free entropy of a fixed point, up to a constant of the model. The lowest is the optimum.
+
+    With p and p' independent posteriors and g(x) = x ln x - x, it is
+    E[g(p c p')] / 2 - sum_s pi_s E[g((c p)_s)] - H(class | belief).
+    """
+    spacing, reach = 0.1, 35
+    total = beliefs.odds.sum(axis=0)
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(beliefs.odds[1] / beliefs.odds[0]).clip(-reach, reach)
+    half = int(reach / spacing) + 3
+    mass = np.zeros(2 * half + 1)
+    _spread(log_odds / spacing + half, beliefs.density * total, mass)
+    posteriors = 1 / (1 + np.exp(np.outer([1, -1], np.arange(-half, half + 1) * spacing)))
+    rates = affinity @ posteriors
+    pairs = posteriors.T @ rates
+    edges, nodes = pairs * (np.log(pairs) - 1), rates * (np.log(rates) - 1)
+    return mass @ edges @ mass / 2 - sizes @ nodes @ mass - beliefs.equivocation
