@@ -101,6 +101,6 @@ def with_nodes(graph: Graph, nodes: pd.Index) -> Graph:
     new = nodes[~nodes.isin(graph.nodes)]
     if new.empty:
         return graph
-    attributes = {name: np.append(values, [None] * len(new)) for name, values in graph.attributes.items()}  # type: ignore[arg-type]
+    attributes = {name: np.append(values, [None] * len(new)) for name, values in graph.attributes.items()}
     indptr = np.pad(graph.indptr, (0, len(new)), mode="edge")
     return replace(graph, indptr=indptr, nodes=graph.nodes.append(new), attributes=attributes)

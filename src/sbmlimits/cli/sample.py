@@ -1,0 +1,72 @@
+"""`sbmlimits sample`: a graph, noisy labels and the truth, as files that `infer` and `fit` read."""
+
+import argparse
+import json
+
+from sbmlimits.atomic import replacing
+from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
+from sbmlimits.cli.files import check_output, counted, path
+from sbmlimits.errors import InputError
+from sbmlimits.parameters import MODEL_PARAMETERS
+
+TABLES = ("edges.csv", "labels.csv", "truth.csv")
+RECORD = "sample.json"  # how the tables were drawn; also what shows that they are not someone's own data
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_side(parser, without=["side"])
+    add_parameters(parser, ("n", "seed"), n=10_000, seed=0)
+    parser.add_argument("--out", type=path, required=True, metavar="DIR", help=f"the folder for {', '.join(TABLES)}")
+
+
+def run(options: argparse.Namespace) -> Summary:
+    for name in (*TABLES, RECORD):
+        check_output("--out", options.out / name)
+        if (options.out / name).exists() and not (options.out / RECORD).exists():
+            raise InputError(f"{options.out / name} exists and is not from an earlier sample; choose another --out")
+
+    import numpy as np
+    import pyarrow as pa
+
+    from sbmlimits.graphs.sampling import sample
+    from sbmlimits.graphs.writing import write_table
+    from sbmlimits.models import build_model
+    from sbmlimits.side import build_side
+
+    model = build_model(vars(options))
+    if model.degree is None:
+        raise InputError("a graph needs --degree, its mean degree")
+    side = build_side(vars(options), model.groups)
+    drawn = sample(model, side, options.n, options.seed)
+    graph, nodes = drawn.graph, np.arange(options.n)
+    sources, targets = graph.edges()
+    labelled = drawn.observed < model.groups if side else np.zeros(options.n, bool)
+    isolated = graph.degrees + np.bincount(targets, minlength=options.n) == 0
+    listed = labelled | isolated  # an edge list has no place for isolated nodes
+
+    given = {name: getattr(options, name) for name in ("model", *MODEL_PARAMETERS, "alpha", "epsilon", "n", "seed")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    with replacing(options.out / RECORD) as temporary:
+        temporary.write_text(json.dumps(settings) + "\n")
+    labels = pa.array(drawn.observed[listed], mask=~labelled[listed])
+    write_table({"source": sources, "target": targets}, options.out / "edges.csv")
+    write_table({"node": nodes[listed], "label": labels}, options.out / "labels.csv")
+    write_table({"node": nodes, "label": drawn.truth}, options.out / "truth.csv")
+
+    found = {
+        "nodes": options.n,
+        "edges": graph.n_edges,
+        "isolated_nodes": int(isolated.sum()),
+        "labelled": int(labelled.sum()),
+        "wrong_labels": int((drawn.observed != drawn.truth)[labelled].sum()),
+    }
+    lines = [
+        f"Drew {counted(options.n, 'node')} ({found['isolated_nodes']:,} isolated) in {model.groups:,} classes, and "
+        f"{counted(graph.n_edges, ('' if graph.directed else 'un') + 'directed edge')}.",
+        f"Revealed {counted(found['labelled'], 'label')}, {found['wrong_labels']:,} of them wrong."
+        if side
+        else "Revealed no labels; --alpha and --epsilon would.",
+        f"Wrote {', '.join(TABLES)} and {RECORD} in {options.out}."
+        + (" Read the edges with --directed." if graph.directed else ""),
+    ]
+    return Summary("\n".join(lines), settings | found)
