@@ -137,8 +137,17 @@ def describe_network(source: Path, graph: "Graph") -> tuple[list[str], dict[str,
         lines.append(f"  Dropped {counted(cleaning.self_loops, 'self-loop')}.")
     if cleaning.weighted:
         lines.append("  Some weights differ from 1. Weights are not modelled: every edge counts once.")
+    lines += describe_look_alikes(graph.nodes, "nodes")
     values = {"nodes": graph.n_nodes, "edges": graph.n_edges, "directed": graph.directed, "isolated_nodes": isolated}
     return lines, values | vars(cleaning)
+
+
+def describe_look_alikes(names: "pd.Index", noun: str) -> list[str]:
+    """A line about names that may be slips of typing or of export, if there are any."""
+    from sbmlimits.graphs.labels import look_alikes
+
+    alike = look_alikes(names)
+    return [f"  Names are compared as text, so {alike[0]!r} and {alike[1]!r} are different {noun}."] if alike else []
 
 
 def describe_outputs(options: argparse.Namespace) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.formats.columns import LABELS
@@ -94,6 +95,14 @@ def keyed_like(graph: Graph, labels: pd.Series) -> tuple[Graph, str | None]:
 
 def _examples(ids: pd.Index) -> str:
     return ", ".join(map(repr, ids[:3]))
+
+
+def look_alikes(names: pd.Index) -> list[str]:
+    """Distinct names that differ only in case, in how Unicode spells them, or in padding zeros: one set, if any."""
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(names), "NFKC"))
+    keys = pc.utf8_ltrim(pc.replace_substring_regex(plain, r"\.0*$", ""), "0").to_pandas()
+    repeated = keys[keys.duplicated()]
+    return list(names[keys == repeated.iloc[0]]) if len(repeated) else []
 
 
 def with_nodes(graph: Graph, nodes: pd.Index) -> Graph:

@@ -133,7 +133,7 @@ def _draw_network(
     counts = counts if directed else counts + counts.T
     order = similar_order(counts) if size > MAX_NAMED_BLOCKS else np.arange(size)
     draw_block_matrix(ax, counts[np.ix_(order, order)], [names[block] for block in order.tolist()], noun)
-    ax.set_title(f"Edges between {size:,} {noun}{'es' if noun.endswith('s') else 's'}" if size > 1 else "")
+    ax.set_title("Edges from row to column" if directed else f"An edge inside a {noun} counts twice")
 
 
 def similar_order(counts: np.ndarray) -> np.ndarray:
@@ -150,8 +150,9 @@ def save_fit(
     """The figure of `sbmlimits fit`: the partition, and the description length at each number of blocks tried."""
     groups = int(blocks.max()) + 1
     with house_style():
-        figure, (left, right) = new_figure(1, 2, aspect=0.85)
+        figure, (left, right) = new_figure(1, 2, aspect=0.85, gridspec_kw={"wspace": 0.08})
         _draw_network(left, edges, directed, blocks, range(groups), "block")
+        by_groups = by_groups[by_groups["groups"] <= max(3 * groups, 10)]  # further out, the rise hides the minimum
         right.axhline(0, color=GUIDE, lw=0.6, ls="--", label="detectability limit")
         right.plot(by_groups["groups"], by_groups["sigma_b"], "o-", color=COLOURS[0], label="best found")
         chosen = by_groups[by_groups["groups"] == groups]
@@ -175,7 +176,7 @@ def save_labelling(
 ) -> None:
     """The figure of `sbmlimits infer`: the likeliest classes, with `doubted` nodes ringed, and how sure they are."""
     with house_style():
-        figure, (left, right) = new_figure(1, 2, aspect=0.85)
+        figure, (left, right) = new_figure(1, 2, aspect=0.85, gridspec_kw={"wspace": 0.08})
         _draw_network(left, edges, False, classes, names, "class", doubted)
         if len(doubted) and is_drawable(len(classes), len(edges[0])):
             left.set_title("Ringed: the given label is probably wrong")

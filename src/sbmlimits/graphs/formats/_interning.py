@@ -6,10 +6,11 @@ and among a billion longer ids the chance that any two do is about 1e-11.
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sbmlimits.compiled import kernel
 
-BLOCK = 1 << 15  # rows whose fingerprints stay in the cache
+BLOCK = 1 << 14  # rows whose fingerprints stay in the cache
 BATCH = 128  # slots fetched together, so that their cache misses overlap
 ONE, WORD, HALF = np.uint64(1), np.uint64(8), np.uint64(32)
 ALL, LOW = np.uint64(2**64 - 1), np.uint64(2**32 - 1)
@@ -75,10 +76,12 @@ def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
 
 def _offsets_and_words(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset).copy()
-    size = int(offsets[-1] - offsets[0])
-    padded = np.zeros(size + 16, np.uint8)
-    padded[:size] = np.frombuffer(strings.buffers()[2], np.uint8, size, offsets[0])
-    return offsets, np.ndarray(size + 8, "<u8", padded, strides=(1,))
+    data = np.frombuffer(strings.buffers()[2], np.uint8)[offsets[0] : int(offsets[-1]) + 8]
+    if len(data) < offsets[-1] - offsets[0] + 8:  # the last word would reach past the buffer
+        data = np.concatenate([data, np.zeros(8, np.uint8)])
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    words.flags.writeable = False  # one signature to compile
+    return offsets, words
 
 
 def intern(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray, pa.ChunkedArray]:
@@ -96,7 +99,7 @@ def intern(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[np.ndarr
         for side in (0, 1):
             _fingerprint(*_offsets_and_words(block.column(side)), prints, side)
         new = firsts[: _number(prints[: 2 * size], slots, codes, firsts, count)]
-        ids.append(pa.concat_arrays(block.columns).take(new % 2 * size + new // 2))
+        ids.append(pc.if_else(new % 2 == 0, *block.take(new // 2).columns))
         numbers[:, done : done + size] = codes[: 2 * size].reshape(size, 2).T
         done, count = done + size, count + len(new)
     return numbers[0], numbers[1], pa.chunked_array(ids, pa.string())

@@ -3,8 +3,8 @@
 import re
 
 from sbmlimits.errors import InputError
-from sbmlimits.graphs.formats.columns import Kind, named_columns
-from sbmlimits.graphs.formats.layout import Dialect, Row, is_number, split, usual_width
+from sbmlimits.graphs.formats.columns import EDGES, Kind, named_columns
+from sbmlimits.graphs.formats.layout import Dialect, Row, is_number, split_padded, usual_width
 
 _MARKED = re.compile(rb"(?<![^\r\n])[ \t]*[#%][^\r\n]*")
 _REMARK = re.compile(r"\s*[#%]+(\s|$)")  # a mark that stands alone begins no id
@@ -12,6 +12,10 @@ _REMARK = re.compile(r"\s*[#%]+(\s|$)")  # a mark that stands alone begins no id
 
 def is_marked(line: str) -> bool:
     return line.lstrip().startswith(("#", "%"))
+
+
+def _is_uniform(cells: list[str]) -> bool:
+    return is_number(cells[0].lstrip("#%")) or not any(map(is_number, cells))
 
 
 def without_comments(data: bytes, separator: str, plain: list[Row], kind: Kind, dialect: Dialect) -> bytes:
@@ -24,15 +28,20 @@ def without_comments(data: bytes, separator: str, plain: list[Row], kind: Kind, 
     lines = [line.decode() for line in _MARKED.findall(top)]
     if not lines:
         return data
-    width = usual_width([row.cells for row in plain] or [split(line, separator) for line in lines[-100:]])
-    cells = {line: split(line, separator) for line in lines if not _REMARK.match(line)}
+    width = usual_width([row.cells for row in plain] or [split_padded(line, separator) for line in lines[-100:]])
+    cells = {line: split_padded(line, separator) for line in lines if not _REMARK.match(line)}
     doubtful = {line: row for line, row in cells.items() if len(row) == width and not named_columns(row, kind)}
     if dialect.comments or not doubtful:
         return _MARKED.sub(b"", top) + data[stop:]
+    numeric = plain and all(is_number(row.cells[0]) for row in plain[len(plain) // 2 :])
     known = dialect.known is not None and dialect.known.isin([row[0] for row in doubtful.values()]).any()
-    if known or re.search(rb"[^\s#%] *" + re.escape(separator.encode()) + rb' *"?[#%][^\s#%]', top):
+    mark = re.escape(separator.encode())
+    marked_target = rb"(?<![^\r\n])(?![#%]+\s)[^\r\n" + mark + rb"]++" + mark + rb' *"?[#%][^\s#%]'
+    if known or (kind is EDGES and re.search(marked_target, top)):
         return _MARKED.sub(lambda line: line[0] * (line[0].decode() in doubtful), top) + data[stop:]
-    if plain and all(is_number(row.cells[0]) for row in plain[len(plain) // 2 :]):
+    # Among numbers, a comment is all words, or a row that was switched off. A spreadsheet's #N/A is neither.
+    doubtful = {line: row for line, row in doubtful.items() if not (numeric and _is_uniform(row))}
+    if not doubtful:
         return _MARKED.sub(b"", top) + data[stop:]
     line, row = next(iter(doubtful.items()))
     raise InputError(

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import islice
 
 import numba
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -25,62 +26,50 @@ from sbmlimits.graphs.formats.layout import (
     is_above_row_names,
     is_number,
     split,
+    split_padded,
     usual_width,
 )
 from sbmlimits.graphs.formats.padding import without_padding
 
 HEAD_ROWS = 200  # how many rows decide the layout
 _LINE = re.compile(rb'((?:(?<![^\r\n,;|\t ])"(?:[^"]|""){0,1000}"(?![^\r\n,;|\t ])|[^\r\n])*+)(?:\r\n?|\n|\Z)')
-_NOT_A_ROW = re.compile(r"[\s,;|]*$|```\w*$|sep=.$")  # empty, a code fence, or Excel's note of the separator
+_NOT_A_ROW = re.compile(r"[\s,;|\"]*$|```\w*$|sep=.$")  # empty, a code fence, or Excel's note of the separator
 
 
 def read_delimited(data: bytes, kind: Kind, dialect: Dialect) -> tuple[pa.Table, list[str] | None, Callable[..., str]]:
     """The rows below any title and header, the columns' names if it has any, and how a message refers to a row."""
     text = as_utf8(data, dialect.encoding, kind.option("encoding"))
-    if (nul := text.find(b"\0")) >= 0:
-        raise InputError(
-            f"line {len(text[: nul + 1].splitlines())} has a NUL character, so this is not {dialect.encoding} text; "
-            f"if it is UTF-16, use {kind.option('encoding')} utf-16-le"
-        )
-    plain = list(islice((line for line in _lines(text, dialect) if not is_marked(line[1])), HEAD_ROWS))
-    separator = _separator([line for _, line in plain or islice(_lines(text, dialect), HEAD_ROWS)], kind, dialect)
-    cleaned = without_padding(
-        without_comments(text, separator, _rows(iter(plain), separator), kind, dialect), separator
-    )
-    rows = _rows(_lines(cleaned, dialect), separator)
-    if not rows:
-        raise InputError("the file is empty, or has only comments")
-    rows = rows[find_start(rows, kind, dialect) :]
-    first, width = rows[0], usual_width([row.cells for row in rows])
-    if width < 2:
-        raise InputError(
-            f"{first} has one column, but the {' and the '.join(kind.roles)} need one each; "
-            f"for an unusual separator, use {kind.option('separator')}"
-        )
+    cleaned, separator = _cleaned(text, kind, dialect)
+    rows = _first_rows(cleaned, separator, kind, dialect)
+    first, width = rows[0], max(usual_width([row.cells for row in rows]), 2)
     named = dialect.header is not False and has_names(first, rows[1:], kind, dialect)
     width = max(width, len(first.cells)) if named else width
     offset = next(islice(_LINE.finditer(cleaned), first.line - 1, None)).end()
     table = _parse(cleaned, offset, separator, width, kind)
 
     @cache
-    def may_recur(cell: str) -> bool:
-        """Quicker than a search of the table, and single bytes are quicker still."""
-        pieces: list[int | bytes] = [*set(cell.encode()), *cell.encode().split(b'"')]
-        return all(cleaned.find(piece, offset) >= 0 for piece in pieces)
+    def may_occur(cell: str) -> bool:
+        """Most often, a byte of a name is nowhere else in the file, which is quick to find out."""
+        return all(cleaned.find(byte, offset) >= 0 for byte in set(cell.encode()))
 
-    # Files that were joined repeat their header.
-    may_repeat = len(first.cells) > 1 and not is_number(first.cells[0]) and all(map(may_recur, first.cells[:2]))
-    others = _without_copies(table, first.cells) if may_repeat else table
+    @cache
+    def matches(cell: str, column: int) -> np.ndarray:
+        return pc.equal(table.column(column), cell).to_numpy() if may_occur(cell) else np.zeros(len(table), bool)
+
+    def copies() -> np.ndarray:
+        """The rows that repeat the first, as the headers of files that were joined do."""
+        return matches(first.cells[0], 0) & matches(first.cells[1], 1)
 
     def recurs(cell: str, columns: Sequence[int]) -> bool:
-        searched = (others.column(column) for column in columns if column < width)
-        return may_recur(cell) and any(pc.index(column, cell).as_py() >= 0 for column in searched)
+        return may_occur(cell) and any((matches(cell, at) & ~copies()).any() for at in columns if at < width)
 
     names = None if named or dialect.header else _commented_names(text, rows, separator, kind, dialect)
     if dialect.header is not False and is_above_row_names(first, rows[1:], width):
         names = ["", *first.cells]
     elif names is None and len(first.cells) > 1 and has_header(rows, kind, dialect, recurs):
-        names, table = (first.cells + [""] * width)[:width], table if dialect.header else others
+        names = (first.cells + [""] * width)[:width]
+        if dialect.header is None and copies().any():
+            table = table.filter(~copies())
     elif (cells := _fitted(first.cells, width, separator, kind)) is not None:
         table = pa.concat_tables([_small_table([cells], table.schema), table])
     else:
@@ -95,15 +84,39 @@ def read_delimited(data: bytes, kind: Kind, dialect: Dialect) -> tuple[pa.Table,
     return table, names, place
 
 
+def _cleaned(text: bytes, kind: Kind, dialect: Dialect) -> tuple[bytes, str]:
+    """The text without comments or padding, line for line, and its separator."""
+    if (nul := text.find(b"\0")) >= 0:
+        raise InputError(
+            f"line {len(text[: nul + 1].splitlines())} has a NUL character, so this is not {dialect.encoding} text; "
+            f"if it is UTF-16, use {kind.option('encoding')} utf-16-le"
+        )
+    plain = list(islice((line for line in _lines(text, dialect) if not is_marked(line[1])), HEAD_ROWS))
+    separator = _separator([line for _, line in plain or islice(_lines(text, dialect), HEAD_ROWS)], kind, dialect)
+    rows = [Row(number, split_padded(line, separator)) for number, line in plain]
+    return without_padding(without_comments(text, separator, rows, kind, dialect), separator), separator
+
+
+def _first_rows(cleaned: bytes, separator: str, kind: Kind, dialect: Dialect) -> list[Row]:
+    """The top of the table, below any title."""
+    rows = [Row(number, split(line, separator)) for number, line in islice(_lines(cleaned, dialect), HEAD_ROWS)]
+    if not rows:
+        raise InputError("the file is empty, or has only comments")
+    if usual_width([row.cells for row in rows]) < 2:
+        raise InputError(
+            f"{rows[0]} has one column, but the {' and the '.join(kind.roles)} need one each; "
+            f"for an unusual separator, use {kind.option('separator')}"
+        )
+    return rows[find_start(rows, kind, dialect) :]
+
+
 def _lines(text: bytes, dialect: Dialect) -> Iterator[tuple[int, str]]:
     """The lines that have something on them, with their numbers. A line break between quotes ends no line."""
+    if dialect.skip_rows < 0:
+        raise InputError(f"cannot skip {dialect.skip_rows} rows")
     for number, match in islice(enumerate(_LINE.finditer(text), start=1), dialect.skip_rows, None):
         if not _NOT_A_ROW.match(line := match[1].decode()):
             yield number, line
-
-
-def _rows(lines: Iterator[tuple[int, str]], separator: str) -> list[Row]:
-    return [Row(number, split(line, separator)) for number, line in islice(lines, HEAD_ROWS)]
 
 
 def _separator(lines: Sequence[str], kind: Kind, dialect: Dialect) -> str:
@@ -120,7 +133,7 @@ def _commented_names(text: bytes, rows: list[Row], separator: str, kind: Kind, d
     above = [line for number, line in islice(_lines(text, dialect), HEAD_ROWS) if number < rows[0].line]
     if not above or not is_marked(above[-1]):
         return None
-    row = Row(0, split(above[-1].lstrip("#% \t"), separator))
+    row = Row(0, split_padded(above[-1].lstrip("#% \t"), separator))
     return row.cells if len(row.cells) == len(rows[0].cells) and has_names(row, rows, kind, dialect) else None
 
 
@@ -131,14 +144,17 @@ def _parse(text: bytes, offset: int, separator: str, width: int, kind: Kind) -> 
     misfits: list[str] = []
 
     def set_aside(row: csv.InvalidRow) -> str:
-        if not _NOT_A_ROW.match(row.text):
-            cells = _fitted(split(row.text, separator), width, separator, kind)
-            misfits.append(row.text) if cells is None else uneven.append(cells)
-        return "error" if misfits else "skip"
+        if _NOT_A_ROW.match(row.text):
+            return "skip"
+        if (cells := _fitted(split(row.text, separator), width, separator, kind)) is None:
+            misfits.append(row.text)
+            return "error"
+        uneven.append(cells)
+        return "skip"
 
     if offset == len(text):
         return schema.empty_table()
-    quoted = b'"' in text
+    quoted = text.find(b'"', offset) >= 0
     threads = len(text) > 1 << 24 and 1 < pa.cpu_count() <= numba.get_num_threads()
     try:
         table = csv.read_csv(
@@ -182,15 +198,10 @@ def _small_table(rows: Sequence[Sequence[str]], schema: pa.Schema) -> pa.Table:
     return pa.table([[row[column] for row in rows] for column in range(len(schema))], schema=schema)
 
 
-def _without_copies(table: pa.Table, cells: Sequence[str]) -> pa.Table:
-    copies = pc.and_(pc.equal(table.column(0), cells[0]), pc.equal(table.column(1), cells[1]))
-    return table.filter(pc.invert(copies)) if pc.any(copies).as_py() else table
-
-
 def _refuse_split_ids(rows: Sequence[Row], kind: Kind) -> None:
     """Between spaces, words past the second may be the rest of a name."""
     for row in rows:
-        if len(row.cells) > 2 and not is_number(row.cells[2].replace(",", ".")) and row.cells[2] != "{}":
+        if len(row.cells) > 2 and not is_number(row.cells[2].replace(",", ".")):
             raise InputError(
                 f"{row} has {len(row.cells)} words; put quotes around ids that hold spaces, "
                 f"or choose two columns, as in {kind.option('columns')} 1 2"

@@ -11,6 +11,7 @@ import pandas as pd
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.formats.columns import Kind, named_columns
 from sbmlimits.graphs.formats.formulas import NUMBER
+from sbmlimits.graphs.formats.padding import without_padding
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}  # in order of preference
 MAX_TITLE_ROWS = 10
@@ -39,13 +40,16 @@ class Row:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """The cells of one line, without padding."""
-    if separator == " ":
-        line = re.sub(r" (\{.*\}|# .*)$", lambda end: " {}" * (end[1][0] == "{"), line.replace("\t", " ").strip())
+    """The cells of one line."""
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    except csv.Error as error:
-        raise InputError(f"this is not a table: {error}") from None
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True)) or [""]
+    except csv.Error:  # a line break outside a cell's quotes: this is the wrong separator
+        return [line]
+
+
+def split_padded(line: str, separator: str) -> list[str]:
+    """The cells of one line that may still have its padding."""
+    return split(without_padding(line.encode(), separator).decode(), separator)
 
 
 def is_number(cell: str) -> bool:
@@ -62,13 +66,17 @@ def find_separator(lines: Sequence[str], kind: Kind) -> str:
     """Of the separators that split most lines: one that shows usual names, or whole numbers, or equal rows."""
 
     def merit(separator: str) -> tuple[bool, ...]:
-        rows = [split(line, separator) for line in lines]
+        if separator != " " and not any(separator in line for line in lines):
+            return ()
+        rows = [split_padded(line, separator) for line in lines]
         later = [len(row) > 1 for row in rows[len(rows) // 2 :]]  # clear of any title
         named = any(named_columns(row, kind) for row in rows[:MAX_TITLE_ROWS])
         whole = all(cell.isdecimal() for row in rows[len(rows) // 2 :] for cell in row[:2])
         equal = separator != " " and len(set(map(len, rows))) == 1
         return 2 * sum(later) > len(later), named, any(later), whole, equal
 
+    if re.search(r"[^,;] \{'\w+': .*\}$", lines[-1]):  # networkx's attributes, whose commas separate no cells
+        return " "
     return max(SEPARATORS.values(), key=merit)
 
 
@@ -142,8 +150,11 @@ def has_header(rows: Sequence[Row], kind: Kind, dialect: Dialect, recurs: Callab
     if dialect.header is not None:
         return dialect.header
     first, below = rows[0], rows[1:]
-    if any(not str(column).isdecimal() for column in dialect.columns or ()) or not first.cells[0]:
+    if any(not str(column).isdecimal() for column in dialect.columns or ()):
         return True
+    if not first.cells[0]:  # pandas gives its index no name, and numbers the columns that have none
+        numbers = first.cells[1:] == [str(column) for column in range(len(first.cells) - 1)]
+        return numbers or not (is_number(first.cells[1]) or recurs(first.cells[1], [0, 1]))
     numbered = [int(column) - 1 for column in dialect.columns or () if 0 < int(column) <= len(first.cells)]
     pair = numbered if len(numbered) == 2 else list(named_columns(first.cells, kind) or (0, 1))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_QUOTED = r'("[^"\r\n]*")'  # matched first and put back, so that quotes protect what they hold
+_QUOTED = r'(\B"[^"]*")'  # matched first and put back, so that quotes protect what they hold
 
 
 def without_padding(text: bytes, separator: str) -> bytes:

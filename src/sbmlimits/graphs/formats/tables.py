@@ -26,6 +26,8 @@ def read_table(data: bytes, kind: Kind, dialect: Dialect) -> Table:
     """The table in a file's content. Rows with nothing in the two columns are left out."""
     delimited = not data.startswith(b"PAR1")
     table, names, place = read_delimited(data, kind, dialect) if delimited else _read_parquet(data)
+    while delimited and table.num_columns > 2 and not (names and names[-1]) and _is_blank(table.columns[-1]):
+        table, names = table.remove_column(table.num_columns - 1), names and names[:-1]
     if dialect.columns is None and kind is EDGES and _is_matrix(table):
         raise InputError("this looks like an adjacency matrix, not an edge list; if it is one, use --columns 1 2")
     advice = f"choose them with {kind.option('columns')} {' '.join(kind.roles).upper()}, by name or number"
@@ -52,6 +54,10 @@ def _text(table: pa.Table, column: int) -> pa.ChunkedArray:
         return values.cast(pa.string()).fill_null("")
     except pa.ArrowException:
         raise InputError(f"column {table.column_names[column]!r} holds {values.type}, not text or numbers") from None
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return not any(pc.max(pc.binary_length(chunk)).as_py() for chunk in column.chunks)
 
 
 def _is_matrix(table: pa.Table) -> bool:

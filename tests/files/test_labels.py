@@ -1,0 +1,75 @@
+import networkx as nx
+import pandas as pd
+import pytest
+
+from sbmlimits import InputError, read_graph, read_labels
+from sbmlimits.graphs.convert import as_graph
+from sbmlimits.graphs.labels import keyed_like, look_alikes, with_nodes
+
+LABELS = {"007": "NA", "7": "1", "ann": "NA"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007,NA\n7,1\nann,NA\n",
+        "node,label\n007,NA\n8,\n7,1\nann,NA\n7,1\nann,\n",
+        "8,\n007,NA\n7,1\nann,NA\n",
+        "Labels so far\n\nclass;note;id\nNA;;007\n1;x;7\nNA;;ann\n",
+        "007 NA\n8\n9 \n7   1\nann NA\n",
+        "007\tNA\t\n7\t1\t\nann\tNA\t\n",
+        ",0\n007,NA\n7,1\nann,NA\n",
+        "node,label,confidence,p_NA,p_1\n007,NA,1,1,0\n7,1,1,0,1\nann,NA,1,1,0\n",
+    ],
+)
+def test_labels_are_text_and_an_empty_one_is_none(write, text):
+    assert read_labels(write(text)).to_dict() == LABELS
+
+
+def test_classes_may_have_the_names_of_columns(write):
+    assert read_labels(write("node,label\na,label\nb,node\n")).to_dict() == {"a": "label", "b": "node"}
+
+
+def test_parquet_labels_with_gaps_stay_whole_numbers(tmp_path):
+    pd.DataFrame({"y": [1, None, 0]}, index=["a", "b", "c"]).to_parquet(tmp_path / "labels.parquet")
+    assert read_labels(tmp_path / "labels.parquet").to_dict() == {"a": "1", "c": "0"}
+    assert list(read_labels(tmp_path / "labels.parquet", keep_empty=True).index) == ["a", "b", "c"]
+
+
+def test_the_graph_settles_an_unclear_first_row(write):
+    path, graph = write("ann,red\n#bob,blue\ncy,green\n"), as_graph(nx.path_graph(["ann", "#bob", "cy"]))
+    with pytest.raises(InputError, match="--labels-header"):
+        read_labels(path, comments=False)
+    assert read_labels(path, graph).to_dict() == {"ann": "red", "#bob": "blue", "cy": "green"}
+
+
+def test_one_of_several_columns_must_be_chosen(write):
+    path = write("id,age,party\n1,30,x\n2,40,y\n")
+    with pytest.raises(InputError, match="--labels-columns"):
+        read_labels(path)
+    assert read_labels(path, columns=("id", "party")).to_dict() == {"1": "x", "2": "y"}
+
+
+def test_two_labels_for_one_node_are_refused(write):
+    with pytest.raises(InputError, match="node '1' has two labels, 'a' and 'b'"):
+        read_labels(write("1,a\n2,a\n1,b\n"))
+
+
+def test_labels_may_go_by_a_gml_files_ids_or_its_labels(write):
+    graph = read_graph(write('graph [ node [ id 1 label "a" ] node [ id 2 label "b" ] ]', "net.gml"))
+    assert keyed_like(graph, pd.Series({"b": "x"})) == (graph, None)
+    renamed, attribute = keyed_like(graph, pd.Series({"2": "x"}))
+    assert (list(renamed.nodes), attribute) == (["1", "2"], "id")
+    with pytest.raises(InputError, match=r"like 'x', and the network has 'a', 'b'.*swapped"):
+        keyed_like(graph, pd.Series({"x": "a"}))
+
+
+def test_nodes_only_in_the_labels_are_isolated(write):
+    graph = with_nodes(read_graph(write("1,2\n")), pd.Index(["9", "2"]))
+    assert (list(graph.nodes), list(graph.degrees)) == (["1", "2", "9"], [1, 1, 0])
+
+
+@pytest.mark.parametrize("pair", [["Red", "red"], ["1", "1.0"], ["007", "7"], ["e\u0301", "é"]])
+def test_look_alikes_are_found(pair):
+    assert look_alikes(pd.Index(["10", *pair, "100"])) == pair
+    assert look_alikes(pd.Index(["10", pair[0], "100"])) == []
