@@ -61,6 +61,7 @@ def test_every_layout_gives_the_same_edges(write, edges, separator, header):
         lines(NUMBERS, " ", " 0,5\n"),
         lines(NUMBERS, "\t", " 1\n"),
         lines(NUMBERS, " ", " # seen twice\n"),
+        lines(NUMBERS, ",", " # seen twice\n"),
         "#1,4\n" + lines(NUMBERS),
         "# FromNodeId\tToNodeId\n" + lines(NUMBERS, "\t"),
         "weight,target,source\n" + lines([("1", v, u) for u, v in NUMBERS]),
@@ -80,11 +81,12 @@ def test_exports_of_other_programs(write, text):
     [
         [("007", "7"), ("NA", "9223372036854775808")],
         [("NA", "7"), ("007", "9223372036854775808")],
+        [("u", "v"), ("v", "w")],
         [("node1", "node2"), ("node3", "node4")],
         [("source", "a"), ("source", "b"), ("a", "b")],
         [("Ann Lee", "Bob Ray"), ("Bob Ray", "Cy Old")],
         [("#a", "#b"), ("#b", "#c")],
-        [("x", "y"), *[(str(i), str(i + 1)) for i in range(500)], ("3", "x")],
+        [("x", "y"), *[(str(i), str(i + 1)) for i in range(500)], ("y", "x")],
     ],
 )
 def test_a_first_edge_is_not_taken_for_a_header(write, edges):
@@ -125,6 +127,8 @@ def test_columns_separator_rows_and_encoding_can_be_chosen(write):
         ("", "empty"),
         ("# nothing\n", "only comments"),
         ("source,target\n", "no edges"),
+        ("Karate 1977\n1 2\n2 3\n", "line 1 .* --header"),
+        ("3 2\n1 2 1\n2 3 1\n", "line 1 .* --skip-rows 1"),
         ("1\n2\n", "line 1 .* one column"),
         ("1,2\n2,3\n3,\n", "line 3 .* no target"),
         (",2\n2,3\n3,1\n", "line 1 .* no source"),

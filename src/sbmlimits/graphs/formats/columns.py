@@ -46,6 +46,7 @@ LABELS = Kind(
     option_prefix="labels-",
 )
 _WEIGHT = "(edge)?(weights?|w|wt|value|count|strength|score|freq|frequency|rating|sign)"
+_NO_WEIGHT = "time|date|year|type|label|key|layer|(^|edge)id$"
 _ROW_NUMBER = r"|index|unnamed0|indexlevel0|edge|edgeid|id|row"
 
 
@@ -118,8 +119,9 @@ def _position(column: str | int, names: Sequence[str], width: int) -> int:
 
 
 def weight_column(names: Sequence[str] | None, width: int, ends: tuple[int, int]) -> int | None:
-    """The column named like a weight or, with no header, the one that follows the ends."""
+    """The column named like a weight, or else the one that follows the ends, unless its name says otherwise."""
     if names is None:
         return max(ends) + 1 if max(ends) + 1 < width else None
     others = (column for column in range(width) if column not in ends)
-    return next((column for column in others if re.fullmatch(_WEIGHT, _plain(names[column]))), None)
+    third = 2 if width == 3 and max(ends) == 1 and not re.search(_NO_WEIGHT, _plain(names[2])) else None
+    return next((column for column in others if re.fullmatch(_WEIGHT, _plain(names[column]))), third)

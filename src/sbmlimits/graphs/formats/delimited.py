@@ -70,10 +70,12 @@ def read_delimited(data: bytes, kind: Kind, dialect: Dialect) -> tuple[pa.Table,
         names = (first.cells + [""] * width)[:width]
         if dialect.header is None and copies().any():
             table = table.filter(~copies())
-    elif (cells := _fitted(first.cells, width, separator, kind)) is not None:
+    elif (cells := _fitted(first.cells, width, separator, kind)) and (len(first.cells) >= width or kind is not EDGES):
         table = pa.concat_tables([_small_table([cells], table.schema), table])
     else:
-        raise _misfit(first, width, separator)
+        raise InputError(
+            f"{_misfit(first, width, separator)}; if it is a title, use {kind.option('skip-rows')} {first.line}"
+        )
     if names is None and separator == " " and dialect.columns is None:
         _refuse_split_ids(rows, kind)
 

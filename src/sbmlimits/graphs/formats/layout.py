@@ -15,6 +15,7 @@ from sbmlimits.graphs.formats.padding import without_padding
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}  # in order of preference
 MAX_TITLE_ROWS = 10
+_NO_NAMES = ("", "na", "n/a", "nan", "null", "none", "inf")  # found among numbers, but never as a column's name
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ def _numbered_alike(cell: str, others: Sequence[str]) -> bool:
 def _text_over_numbers(row: Row, below: Sequence[Row], column: int) -> bool:
     cells = [other.cells[column] for other in below if other.cells != row.cells and column < len(other.cells)]
     filled = [cell for cell in cells if cell]
-    return bool(filled) and not is_number(row.cells[column]) and all(map(is_number, filled))
+    word = not is_number(row.cells[column]) and row.cells[column].lower() not in _NO_NAMES
+    return word and bool(filled) and all(map(is_number, filled))
 
 
 def _looks_like_ids(cells: Sequence[str], below: Sequence[Row], kind: Kind, dialect: Dialect) -> bool:
@@ -165,17 +167,18 @@ def has_header(rows: Sequence[Row], kind: Kind, dialect: Dialect, recurs: Callab
         known = is_id and dialect.known is not None and cell in dialect.known
         return not cell or known or _numbered_alike(cell, others) or recurs(cell, columns)
 
-    if has_names(first, below, kind, dialect):
-        if not any(is_data(role) for role in range(kind.id_columns)):
-            return True
-    else:
-        data = [is_data(0), is_data(1)]
-        names = [not data[role] and kind.is_name(first.cells[pair[role]], role) for role in (0, 1)]
-        over_numbers = [_text_over_numbers(first, below, column) for column in range(len(first.cells))]
-        if any(data) and not any(names) and not (len(over_numbers) > 2 and all(over_numbers[2:])):
-            return False
-        if not any(data) and (any(over_numbers) or any(len(first.cells[pair[r]]) > 1 for r in (0, 1) if names[r])):
-            return True
+    data = [is_data(0), is_data(1)]
+    if has_names(first, below, kind, dialect) and not any(data[: kind.id_columns]):
+        return True
+    cells = [first.cells[column] for column in pair]
+    names = [len(cell) > 1 and kind.is_name(cell, role) for role, cell in enumerate(cells)]  # u and v are also ids
+    over_numbers = [_text_over_numbers(first, below, column) for column in range(len(first.cells))]
+    if not any(data) and (any(names) or any(over_numbers)):
+        return True
+    # A word above numbers may belong to a title, such as "Karate 1977".
+    odd = [not data[role] and (names[role] or over_numbers[pair[role]]) for role in (0, 1)]
+    if any(data) and not (any(odd) or all(names) or all(over_numbers[2:] or [False])):
+        return False
     raise InputError(
         f"cannot tell whether {first} names the columns or is data; "
         f"say which with {kind.option('header')} or --no-{kind.option_prefix}header (in Python, header=True or False)"

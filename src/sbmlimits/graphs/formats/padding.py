@@ -9,6 +9,7 @@ _QUOTED = r'(\B"[^"]*")'  # matched first and put back, so that quotes protect w
 
 def without_padding(text: bytes, separator: str) -> bytes:
     """The text with no blanks around its cells, and one space between cells that blanks separate."""
+    blank, mark = " " if separator == "\t" else r"[ \t]", rf"(\x{ord(separator):02x})"
     if separator == " ":
         text = text.replace(b"\t", b" ")
         if b"{" in text:  # networkx writes an edge's attributes as a dictionary, of which only the weight matters
@@ -16,9 +17,10 @@ def without_padding(text: bytes, separator: str) -> bytes:
             text = _replace(text, r" \{('[^\r\n]*)?\}", " 1")
         if b"#" in text:
             text = _replace(text, rf"{_QUOTED}| # [^\r\n]*", r"\1")
+    elif b"#" in text:  # after text, a # may be part of an id
+        text = _replace(text, rf"{_QUOTED}|({mark} *[0-9.]+) +# [^\r\n]*", r"\1\2")
     if not _is_padded(text, separator):
         return text
-    blank, mark = " " if separator == "\t" else r"[ \t]", rf"(\x{ord(separator):02x})"
     pattern = rf"{_QUOTED}|{blank}+(\r|$){blank}*|(^|\r){blank}+|{blank}*{mark}{blank}+|{blank}+{mark}"
     return _replace(text, pattern, r"\1\2\3\4\5")
 
