@@ -1,0 +1,136 @@
+"""Belief propagation with side information, for a block model whose parameters are known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sbmlimits.errors import InputError
+from sbmlimits.graphs.convert import as_graph
+from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference._passing import Passing
+from sbmlimits.inference._slices import Slices
+from sbmlimits.models import Model
+from sbmlimits.parameters import checked, checked_or_none
+from sbmlimits.side import SideInfo, side_for
+
+MAX_ITERATIONS = 1000
+UNDAMPED_ITERATIONS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """`posterior[i, s]` is the probability that node i is in class s, after `iterations` iterations."""
+
+    posterior: np.ndarray
+    converged: bool
+    iterations: int
+
+
+def belief_propagation(
+    graph: Any,
+    observed: ArrayLike | None,
+    model: Model,
+    side: SideInfo | None = None,
+    iterations: int | None = None,
+    seed: int = 0,
+    field: bool = True,
+    degree_corrected: bool = False,
+    callback: Callable[[int, np.ndarray], object] | None = None,
+) -> Beliefs:
+    """Each node's posterior over the classes of `model`, given the graph and the symbols `observed` through `side`.
+
+        b_is ~ sizes_s P(observed_i | s) exp(h_s) prod_j sum_r c_sr b_jr(without i),   h_s = -sum_r c_sr mean_j b_jr
+
+    Parameters
+    ----------
+    iterations
+        Run exactly this many synchronous iterations; iteration 0 is the side information alone. By default, run until
+        the beliefs stop changing, or for MAX_ITERATIONS with `converged` False.
+    seed
+        Breaks the symmetry between classes that neither the side information nor the degrees tell apart.
+    field
+        False puts `sizes` in place of the mean belief in h. That is the paper's algorithm, and exact on a tree.
+    degree_corrected
+        Take each node's degree as given, and as saying nothing about its class.
+    callback
+        Called with (t, posterior) for t = 0, 1, ...
+    """
+    graph, affinity = _undirected(as_graph(graph), model)
+    likelihood, symbols = _observations(observed, side, model.groups, graph.n_nodes)
+    iterations, seed = checked_or_none("iterations", iterations), checked("seed", seed)
+    field, degree_corrected = checked("field", field), checked("degree_corrected", degree_corrected)
+    sizes = mass = model.sizes
+    if degree_corrected and graph.n_edges:
+        affinity, mass = _per_unit_degree(sizes, affinity, 2 * graph.n_edges / graph.n_nodes)
+
+    passing = Passing(Slices(graph), model.groups, degree_corrected)
+    passing.observe(likelihood, symbols)
+    passing.assume(sizes, affinity)
+    passing.start(np.random.default_rng([seed, 2]) if _has_twins(likelihood, affinity @ mass) else None)
+    for t in range((MAX_ITERATIONS if iterations is None else iterations) + 1):
+        if t:
+            passing.step(
+                None if field else mass, damping=0.5 if iterations is None and t > UNDAMPED_ITERATIONS else 0.0
+            )
+        if callback:
+            callback(t, passing.posterior())
+        if iterations is None and passing.converged:
+            break
+    return Beliefs(passing.posterior(), passing.converged, t)
+
+
+def _undirected(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:
+    """The graph and the affinity without directions, where those say nothing about the classes."""
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a block model such as Symmetric(mu, degree), not {type(model).__name__}")
+    affinity = model.affinity
+    if not graph.n_nodes:
+        raise InputError("the graph has no nodes")
+    if graph.directed and not model.directed:
+        raise InputError("the graph is directed and the model is not; pass graph.undirected(), or a symmetric matrix")
+    if model.directed and not graph.directed and graph.n_edges:
+        raise InputError("the model is directed and the graph is not")
+    if not np.allclose(affinity, affinity.T, rtol=1e-9, atol=0):
+        raise InputError("belief propagation takes a directed model only if its affinity is symmetric")
+    return graph.undirected(), affinity * (2 if model.directed else 1)
+
+
+def _observations(
+    observed: ArrayLike | None, side: SideInfo | None, groups: int, n: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """P(symbol | class) with 1 for the symbols that never occur, and each node's symbol."""
+    matrix = side_for(groups, side).matrix
+    if side is None:
+        return matrix, np.zeros(n, np.intp)
+    if observed is None:
+        raise InputError("side information needs `observed`, the symbol seen at each node")
+    symbols = np.asarray(observed)
+    if symbols.shape != (n,):
+        raise InputError(f"observed needs one symbol for each of the {n} nodes, but has shape {symbols.shape}")
+    if symbols.dtype.kind not in "iub" or symbols.min() < 0 or symbols.max() >= matrix.shape[1]:
+        raise InputError(f"observed must hold whole numbers from 0 to {matrix.shape[1] - 1}, the symbols of side")
+    symbols = symbols.astype(np.intp, copy=False)
+    occurs = np.bincount(symbols, minlength=matrix.shape[1]) > 0
+    for symbol in np.flatnonzero(occurs & ~matrix.any(axis=0)):
+        raise InputError(
+            f"observed has symbol {symbol} at position {np.argmax(symbols == symbol)}, "
+            "but side gives it probability 0 in every class"
+        )
+    return np.where(occurs, matrix, 1), symbols
+
+
+def _per_unit_degree(sizes: np.ndarray, affinity: np.ndarray, mean_degree: float) -> tuple[np.ndarray, np.ndarray]:
+    """The affinity between two nodes of the graph's mean degree, and each class's share of the edges' ends."""
+    degrees = affinity @ sizes
+    scale = np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
+    return affinity * np.outer(scale, scale) * (sizes @ degrees) * mean_degree, sizes * degrees / (sizes @ degrees)
+
+
+def _has_twins(likelihood: np.ndarray, degrees: np.ndarray) -> bool:
+    """Whether two classes look alike from a node's own symbol and degree, so that only chance can part them."""
+    with np.errstate(invalid="ignore"):
+        looks = np.column_stack([likelihood / likelihood.sum(axis=1, keepdims=True), degrees / degrees.max()])
+    return len({tuple(row) for row in looks.round(4).tolist()}) < len(looks)
