@@ -84,7 +84,8 @@ def draw_block_matrix(ax: Axes, counts: np.ndarray, names: Sequence[object] | No
     filled = counts[counts > 0]
     low = filled.min() if filled.size else 1
     norm = LogNorm(10 ** np.floor(np.log10(low)), max(counts.max(), 10 * 10 ** np.floor(np.log10(low))))
-    image = ax.imshow(np.ma.masked_equal(counts, 0), cmap="viridis_r", norm=norm, interpolation="none")
+    sampling = "none" if len(counts) <= 450 else "antialiased"  # past a cell for each pixel, average them
+    image = ax.imshow(np.ma.masked_equal(counts, 0), cmap="viridis_r", norm=norm, interpolation=sampling)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.045, 1)), label="edges, $e_{rs}$")
     bar.ax.tick_params(which="minor", labelright=False)
     ax.set(xlabel=f"{noun} $s$", ylabel=f"{noun} $r$")
@@ -131,7 +132,7 @@ def _draw_network(
     counts = np.bincount(blocks[edges[0]].astype(np.int64) * size + blocks[edges[1]], minlength=size**2)
     counts = counts.reshape(size, size)
     counts = counts if directed else counts + counts.T
-    order = similar_order(counts) if size > MAX_NAMED_BLOCKS else np.arange(size)
+    order = similar_order(counts) if size > 6 else np.arange(size)
     draw_block_matrix(ax, counts[np.ix_(order, order)], [names[block] for block in order.tolist()], noun)
     ax.set_title("Edges from row to column" if directed else f"An edge inside a {noun} counts twice")
 
