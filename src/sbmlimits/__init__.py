@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line and the workflow start without the numerical stack.
 _HOMES = {
     "InputError": "errors",
+    "Bipartite": "models",
     "BlockModel": "models",
     "Hidden": "models",
     "Planted": "models",

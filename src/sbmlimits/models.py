@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
-from sbmlimits.parameters import MAX_GROUPS, MODEL_PARAMETERS, checked, checked_or_none
-from sbmlimits.side import SideInfo
+from sbmlimits.parameters import MAX_GROUPS, MODEL_PARAMETERS, checked, checked_groups, checked_or_none
+from sbmlimits.side import SideInfo, side_for
 
 MAX_EDGES = 10**9  # both directions of every edge are numbered in 32 bits
 
@@ -60,6 +60,12 @@ class Model:
         """Whether neither side information nor degrees say anything of a node's class, so that beliefs start stuck."""
         degrees = self.affinity @ self.sizes
         return not (side and side.informative) and bool(np.ptp(degrees) <= 1e-12 * degrees.max())
+
+    def has_unnamed_classes(self, side: SideInfo | None) -> bool:
+        """Whether some classes can be told apart only by breaking a symmetry, and so only up to a swap."""
+        degrees = self.affinity @ self.sizes
+        marks = np.column_stack([degrees / degrees.max(), side_for(self.groups, side).matrix])
+        return len(np.unique(marks.round(12), axis=0)) < self.groups
 
     def kesten_stigum(self) -> float:
         """lambda_2^2 / lambda_1 for the eigenvalues of c_rs sizes_s. Above 1, the trivial fixed point is unstable."""
@@ -119,7 +125,7 @@ class Planted(Model):
     def __init__(
         self, groups: int, c: float, degree: float, directed: bool = False, degree_exponent: float | None = None
     ) -> None:
-        self.groups = checked("groups", groups)
+        self.groups = checked_groups(groups)
         self.c: float = checked("c", c)
         self.degree = checked("degree", degree)
         self.directed = checked("directed", directed)
@@ -129,6 +135,16 @@ class Planted(Model):
         affinity = np.full((self.groups, self.groups), degree * self.groups * (1 - self.c) / (self.groups - 1))
         np.fill_diagonal(affinity, degree * self.groups * self.c)
         return affinity
+
+
+class Bipartite(Planted):
+    """A planted partition on two sides: even classes join only odd ones, a share `c` of edges joining 2k to 2k + 1."""
+
+    def _affinity(self, degree: float) -> np.ndarray:
+        if self.groups % 2 or self.groups < 4:
+            raise InputError(f"a bipartite model needs an even number of groups, at least 4, not {self.groups}")
+        pairs = Planted(self.groups // 2, self.c, 2 * degree).affinity
+        return np.kron(pairs, 1 - np.eye(2))
 
 
 class BlockModel(Model):
@@ -174,6 +190,7 @@ MODELS: dict[str, tuple[type[Model], tuple[str, ...], tuple[str, ...]]] = {
     "symmetric": (Symmetric, ("mu",), ("degree",)),
     "hidden": (Hidden, ("lambda", "fraction"), ("degree",)),
     "planted": (Planted, ("groups", "c", "degree"), ("directed", "degree_exponent")),
+    "bipartite": (Bipartite, ("groups", "c", "degree"), ("directed", "degree_exponent")),
     "blocks": (BlockModel, ("sizes", "affinity"), ("degree", "directed", "degree_exponent")),
 }
 

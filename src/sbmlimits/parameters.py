@@ -1,4 +1,4 @@
-"""Every parameter, defined once: its type, range and meaning for Python, the config, the command line and figures."""
+"""Every parameter, defined once: its type, range and meaning for Python, the config and the command line."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sbmlimits.errors import InputError, suggestion
 
 MAX_NODES = 2 * 10**9  # node numbers are 32-bit
-MAX_GROUPS = 2000
+MAX_GROUPS = 2000  # in a model, whose affinity is a dense matrix
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,6 @@ class Parameter:
     name: str
     kind: Literal["number", "integer", "flag", "text", "vector", "matrix"]
     meaning: str
-    symbol: str = ""
     low: float = 0
     high: float = math.inf
     bounds: str = "[]"
@@ -66,12 +65,12 @@ class Parameter:
         number = self._number(value)
         if not number.is_integer():
             raise InputError(f"{self.name} must be a whole number, not {value}")
-        return value if isinstance(value, int) else int(number)
+        return int(value if str(value).isdecimal() else number)  # a long seed has more digits than a float
 
     def _flag(self, value: Any) -> bool:
-        if str(value).lower() not in ("true", "false"):
+        if str(value).lower() not in ("true", "yes", "on", "false", "no", "off"):
             raise InputError(f"{self.name} must be true or false, not {value!r}")
-        return str(value).lower() == "true"
+        return str(value).lower() in ("true", "yes", "on")
 
     def _text(self, value: Any) -> str:
         if not isinstance(value, str) or not value:
@@ -94,37 +93,38 @@ class Parameter:
 PARAMETERS = {
     parameter.name: parameter
     for parameter in (
-        Parameter("model", "text", "the block model", choices=("symmetric", "hidden", "planted", "blocks")),
-        Parameter("mu", "number", "signal of the symmetric model, (a - b) / sqrt(b)", r"$\mu$", high=1e3),
         Parameter(
-            "lambda", "number", "signal of the hidden community, K^2 (p-q)^2 / ((n-K) q)", r"$\lambda$", high=1e6
+            "model", "text", "the block model", choices=("symmetric", "hidden", "planted", "bipartite", "blocks")
         ),
-        Parameter("fraction", "number", "share of nodes in the hidden community", "$K/n$", 1e-9, 1, "[)"),
-        Parameter("groups", "integer", "number of planted groups", "$B$", 2, MAX_GROUPS),
-        Parameter("c", "number", "share of edges that lie inside groups", "$c$", high=1),
-        Parameter("sizes", "vector", "share of nodes in each class", high=1, bounds="(]"),
-        Parameter("affinity", "matrix", "n times the edge probability between each pair of classes"),
-        Parameter("degree", "number", "mean degree (directed: mean out-degree)", r"$\langle k\rangle$", 0, 1e6, "(]"),
-        Parameter("directed", "flag", "whether edges have a direction"),
-        Parameter("degree_exponent", "number", "power-law exponent of heavy-tailed degrees", r"$\gamma$", 2, 100, "(]"),
-        Parameter("alpha", "number", "probability that a revealed label is wrong", r"$\alpha$", high=1),
-        Parameter("epsilon", "number", "probability that a node's label is revealed", r"$\epsilon$", high=1),
-        Parameter("side", "matrix", "side information P(symbol | class), a row per class", high=1),
-        Parameter("n", "integer", "number of nodes", "$n$", 2, MAX_NODES),
-        Parameter("replicates", "integer", "number of independent runs at each point", low=1, high=1e6),
-        Parameter("seed", "integer", "seed of all randomness", high=2**64),
-        Parameter("iterations", "integer", "run exactly this many iterations, not to convergence", "$t$", high=1e7),
-        Parameter("field", "flag", "include the non-edge field (false: the paper's literal algorithm)"),
-        Parameter("use_fit", "flag", "draw EXIT charts from the fit of J, not from the exact J"),
-        Parameter("distance", "number", "lambda - lambda_bp", r"$\lambda-\lambda_\mathrm{BP}$", 1e-12, 100),
         Parameter("graph", "text", "a network file"),
         Parameter("truth", "text", "the known classes of that network: a labels file or a node attribute"),
-        Parameter("target_error", "number", "error to reach (hidden model: per member)", "target", 0, 1, "(]"),
+        Parameter("mu", "number", "signal of the symmetric model, (a - b) / sqrt(b)", high=1e3),
+        Parameter("lambda", "number", "signal of the hidden community, K^2 (p-q)^2 / ((n-K) q)", high=1e6),
+        Parameter("fraction", "number", "share of nodes in the hidden community", 1e-9, 1, "[)"),
+        Parameter("groups", "integer", "number of planted groups", 2, MAX_NODES),
+        Parameter("c", "number", "share of edges that lie inside groups", high=1),
+        Parameter("sizes", "vector", "share of nodes in each class", high=1, bounds="(]"),
+        Parameter("affinity", "matrix", "n times the edge probability between each pair of classes"),
+        Parameter("degree", "number", "mean degree (directed: mean out-degree)", 0, 1e6, "(]"),
+        Parameter("directed", "flag", "whether edges have a direction"),
+        Parameter("degree_exponent", "number", "power-law exponent of heavy-tailed degrees", 2, 100, "(]"),
+        Parameter("alpha", "number", "probability that a revealed label is wrong", high=1),
+        Parameter("epsilon", "number", "probability that a node's label is revealed", high=1),
+        Parameter("side", "matrix", "side information P(symbol | class), a row per class", high=1),
+        Parameter("n", "integer", "number of nodes", 2, MAX_NODES),
+        Parameter("distance", "number", "lambda - lambda_bp", 1e-12, 100),
+        Parameter("target_error", "number", "error to reach (hidden model: per member)", 0, 1, "(]"),
+        Parameter("iterations", "integer", "run exactly this many iterations, not to convergence", high=1e7),
+        Parameter("field", "flag", "include the non-edge field (false: the paper's literal algorithm)"),
+        Parameter("use_fit", "flag", "draw EXIT charts from the fit of J, not from the exact J"),
         Parameter("criterion", "text", "description length", choices=("microcanonical", "peixoto2013")),
         Parameter("degree_corrected", "flag", "use the degree-corrected block model"),
-        Parameter("groups_fixed", "integer", "fit exactly this many blocks", "$B$", 1, MAX_NODES),
-        Parameter("effort", "integer", "how hard the block search tries", low=1, high=1000),
+        Parameter("groups_fixed", "integer", "fit exactly this many blocks", 1, MAX_NODES),
         Parameter("method", "text", "block search", choices=("default", "paper")),
+        Parameter("effort", "integer", "how hard the block search tries", 1, 1000),
+        Parameter("compare_bp", "flag", "also run belief propagation, with the true parameters"),
+        Parameter("replicates", "integer", "number of independent runs at each point", 1, 1e6),
+        Parameter("seed", "integer", "seed of all randomness", high=2**64),
     )
 }
 MODEL_PARAMETERS = (
@@ -137,6 +137,13 @@ SIDE_PARAMETERS = ("alpha", "epsilon", "side")
 def checked(name: str, value: Any) -> Any:
     """The canonical value of the parameter `name`."""
     return PARAMETERS[name].check(value)
+
+
+def checked_groups(groups: Any) -> int:
+    """A number of classes that a model or a side-information matrix can have."""
+    if checked("groups", groups) > MAX_GROUPS:
+        raise InputError(f"a model can have at most {MAX_GROUPS} groups, not {groups}")
+    return checked("groups", groups)
 
 
 def checked_or_none(name: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
-from sbmlimits.parameters import checked
+from sbmlimits.parameters import checked, checked_groups
 
 
 class SideInfo:
@@ -28,7 +28,7 @@ class SideInfo:
 
         Symbol k reports class k, and the last symbol is "not revealed". A wrong label is uniform over the others.
         """
-        alpha, epsilon, groups = checked("alpha", alpha), checked("epsilon", epsilon), checked("groups", groups)
+        alpha, epsilon, groups = checked("alpha", alpha), checked("epsilon", epsilon), checked_groups(groups)
         matrix = np.full((groups, groups + 1), epsilon * alpha / (groups - 1))
         np.fill_diagonal(matrix, epsilon * (1 - alpha))
         matrix[:, -1] = 1 - epsilon

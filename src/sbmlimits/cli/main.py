@@ -39,8 +39,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
             command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
             command.set_defaults(run=module.run)
     if "run" in arguments[:1]:  # what it does not know goes to Snakemake, in the order given
-        options, _ = parser.parse_known_args(arguments)
-        options.arguments = [argument for argument in arguments[1:] if argument != "--json"]
+        options, unknown = parser.parse_known_args(arguments)
+        options.arguments = unknown
         return options
     return parser.parse_args(arguments or ["--help"])
 

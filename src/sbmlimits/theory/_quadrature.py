@@ -121,7 +121,7 @@ def map_error(joint: np.ndarray, v: float) -> float:
 
 @kernel
 def variance_at(joint: np.ndarray, target: float) -> float:
-    """The v whose equivocation is `target`. That is convex with slope -mmse / 2, so Newton's method cannot overshoot."""
+    """The v whose equivocation is `target`. That is convex with slope -mmse / 2, so Newton steps cannot overshoot."""
     v = 0.0
     for _ in range(1000):
         gap = equivocation(joint, v) - target

@@ -1,0 +1,36 @@
+"""sbmlimits plan"""
+
+import argparse
+from dataclasses import asdict
+
+from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
+
+_MEASURES = {
+    "error": "The error is the share of all nodes, labelled ones included, that end in the wrong class.",
+    "error_per_member": "The error is per member: wrongly placed nodes, divided by the size of the community.",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_side(parser, without=("directed", "degree_exponent", "alpha", "epsilon", "side"))
+    add_parameters(parser, ["alpha", "target_error"], required=["alpha", "target_error"])
+
+
+def run(options: argparse.Namespace) -> Summary:
+    from sbmlimits.models import build_model
+    from sbmlimits.theory.planner import plan
+
+    result = plan(build_model(vars(options)), options.alpha, options.target_error)
+    target = f"an error of {options.target_error:g}"
+    if result.epsilon_needed is None:
+        lines = [f"With label noise {options.alpha:g}, {target} is out of reach."]
+    elif result.epsilon_needed == 0:
+        lines = [f"The graph alone reaches {target}: it gives {result.error_reached:.4g} with no labels (epsilon 0)."]
+        if result.up_to_swap:
+            lines.append("That is up to a swap: a few labels are needed only to name the classes.")
+    else:
+        lines = [f"Label {result.epsilon_needed:.2%} of the nodes (epsilon {result.epsilon_needed:g}) for {target}."]
+    lines += [f"The best error, with every node labelled, is {result.best_error:.4g}.", _MEASURES[result.error_measure]]
+    if not result.converged:
+        lines.append("Density evolution did not converge at every step of the search, so the share may be too high.")
+    return Summary("\n".join(lines), asdict(result))

@@ -1,0 +1,69 @@
+"""EXIT curves and staircases and, given n, the staircase measured on sampled graphs."""
+
+from sbmlimits.errors import InputError
+from sbmlimits.models import build_model
+from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
+from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result, nested
+from sbmlimits.sweep.predicted import check_predictable, evolution_seconds
+from sbmlimits.sweep.sampled import algorithm_seed, draw, model_and_side, propagation_cost
+
+
+def compute(point: Point) -> Result:
+    from sbmlimits.theory.exit_chart import exit_chart
+
+    chart = exit_chart(*model_and_side(point), point.get("iterations"), point["use_fit"])
+    staircase = chart.staircase
+    if "n" in point:
+        staircase = staircase.assign(**_measure(point, len(staircase) - 1))
+    return {"converged": chart.converged, **nested("table", chart.curve), **nested("trajectory", staircase)}
+
+
+def _measure(point: Point, iterations: int) -> dict[str, list[float]]:
+    import numpy as np
+
+    from sbmlimits.inference import scores
+    from sbmlimits.inference.propagation import belief_propagation
+
+    (model, side), drawn = model_and_side(point), draw(point)
+    errors, informations = [], []
+
+    def score(_: int, posterior: np.ndarray) -> None:
+        errors.append(scores.error(posterior, drawn.truth))
+        informations.append(scores.information(posterior, drawn.truth))
+
+    belief_propagation(drawn.graph, drawn.observed, model, side, iterations, algorithm_seed(point), callback=score)
+    return {"measured_error": errors, "measured_information": informations}
+
+
+def check(point: Point) -> None:
+    check_predictable(point)
+    model = build_model(point)
+    if point["use_fit"] and model.degree is not None:
+        raise InputError("use_fit is for the Gaussian limit; there is no J function at a finite degree")
+    if "n" in point:
+        model.class_counts(point["n"])
+    elif "replicate" in point:
+        raise InputError("replicates needs n, the size of the graphs to measure on")
+
+
+def cost(point: Point) -> Cost:
+    return propagation_cost(point) if "n" in point else Cost(0.01 + 4 * evolution_seconds(point), 0.1)
+
+
+ANALYSIS = Analysis(
+    caption="EXIT chart: the information that a node sends against the information that it received. "
+    "Belief propagation climbs the staircase between the curve and the diagonal, and stops where they first meet.",
+    parameters=("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS, "iterations", "use_fit", "n", "replicates"),
+    defaults=lambda given: {"use_fit": False} | ({"replicates": 1} if "n" in given else {}),
+    columns={
+        "converged": bool,
+        **nested("table", {"i_in": float, "i_out": float, "start": str}),
+        "trajectory.iteration": int,
+        **nested("trajectory", dict.fromkeys(("i_in", "i_out", "information", "error", "variance"), float)),
+        **nested("trajectory", {"measured_information": float, "measured_error": float}),
+    },
+    compute=compute,
+    check=check,
+    cost=cost,
+    max_points=20_000,
+)

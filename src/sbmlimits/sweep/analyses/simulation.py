@@ -1,0 +1,86 @@
+"""Belief propagation on sampled graphs, beside what density evolution predicts."""
+
+from functools import lru_cache
+
+from sbmlimits.errors import InputError
+from sbmlimits.models import Hidden, Symmetric
+from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
+from sbmlimits.sweep.analysis import Analysis, Point, Result
+from sbmlimits.sweep.sampled import Identity, algorithm_seed, draw, identity, model_and_side, propagation_cost
+from sbmlimits.theory.channel import why_unpredictable
+
+
+def compute(point: Point) -> Result:
+    from sbmlimits.inference import scores
+    from sbmlimits.inference.propagation import belief_propagation
+
+    (model, side), drawn = model_and_side(point), draw(point)
+    options = {name: point.get(name) for name in ("iterations", "field", "degree_corrected")}
+    beliefs = belief_propagation(drawn.graph, drawn.observed, model, side, seed=algorithm_seed(point), **options)
+    up_to_swap = model.has_unnamed_classes(side)
+    posterior = scores.aligned(beliefs.posterior, drawn.truth) if up_to_swap else beliefs.posterior
+    result: Result = {
+        "error": scores.error(posterior, drawn.truth),
+        "information": scores.information(posterior, drawn.truth),
+        "iterations": beliefs.iterations,
+        "converged": beliefs.converged,
+        "up_to_swap": up_to_swap,
+    }
+    if isinstance(model, Hidden):
+        result["error_per_member"] = result["error"] / drawn.truth.mean()
+        result["error_top_k"] = scores.error_top_k(posterior, drawn.truth)
+    return result | _predictions(identity(point, ("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS, "iterations")))
+
+
+@lru_cache(maxsize=4096)
+def _predictions(given: Identity) -> Result:
+    """At convergence, a run that breaks the symmetry is set against `error_broken`."""
+    from sbmlimits.theory.evolution import density_evolution, gaussian_evolution
+
+    point = dict(given)
+    (model, side), iterations = model_and_side(point), point.get("iterations")
+    if why_unpredictable(model):
+        return {}
+    tree = density_evolution(model, side, iterations)
+    broken = iterations is None and not tree.stable
+    result = {
+        "predicted_error": tree.error_broken if broken else tree.error,
+        "predicted_information": tree.information_broken if broken else tree.information,
+        "predicted_converged": tree.converged,
+    }
+    if isinstance(model, Symmetric | Hidden):
+        limit = gaussian_evolution(model, side, iterations)
+        broken = iterations is None and not limit.stable
+        result["predicted_error_gaussian"] = limit.error_broken if broken else limit.error
+    return result
+
+
+def check(point: Point) -> None:
+    model, _ = model_and_side(point)
+    if model.degree is None:
+        raise InputError("a simulation needs 'degree', the mean degree of the graphs to draw")
+    if model.directed:
+        raise InputError("belief propagation takes undirected graphs, so directed must be false")
+    model.class_counts(point["n"])
+
+
+ANALYSIS = Analysis(
+    caption="Belief propagation on sampled graphs (mean and standard error over replicates), "
+    "beside density evolution at the same degree and in the Gaussian limit.",
+    parameters=(
+        *("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS),
+        *("n", "replicates", "iterations", "field", "degree_corrected"),
+    ),
+    required=("model", "n"),
+    defaults=lambda given: {"replicates": 1, "field": True, "degree_corrected": "degree_exponent" in given},
+    columns={
+        **dict.fromkeys(("error", "error_per_member", "error_top_k", "information"), float),
+        **dict.fromkeys(("predicted_error", "predicted_error_gaussian", "predicted_information"), float),
+        "iterations": int,
+        **dict.fromkeys(("converged", "predicted_converged", "up_to_swap"), bool),
+    },
+    compute=compute,
+    check=check,
+    cost=propagation_cost,
+    figures=("lines", "map"),
+)

@@ -1,0 +1,10 @@
+"""Where things are kept, relative to the folder in which the workflow runs."""
+
+from pathlib import Path
+
+RESULTS = Path("results")
+STATE = Path(".sbmlimits")
+STORE = STATE / "store"
+RUNS = STATE / "runs"
+OUTDATED = STATE / "outdated"
+LOCK = STATE / "lock"

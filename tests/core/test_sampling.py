@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import sbmlimits as sl
+
+
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=80), st.booleans())
+def test_adjacency_equals_a_set_of_pairs(pairs, directed):
+    graph = sl.Graph.from_edges([u for u, _ in pairs], [v for _, v in pairs], 12, directed)
+    arcs = {(u, v) for u, v in pairs if u != v}
+    arcs |= set() if directed else {(v, u) for u, v in arcs}
+    assert list(zip(np.repeat(np.arange(12), graph.degrees), graph.indices, strict=True)) == sorted(arcs)
+    assert graph.n_edges + graph.cleaning.self_loops + graph.cleaning.repeated_edges == len(pairs)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_every_pair_is_an_edge_with_its_own_probability(directed):
+    affinity = np.array([[3.5, 1, 0], [2 if directed else 1, 7, 0.5], [0, 0.5, 4]])
+    model, draws = sl.BlockModel([3 / 7, 3 / 7, 1 / 7], affinity, directed=directed), 3000
+    counts = np.zeros((7, 7))
+    for seed in range(draws):
+        drawn = sl.sample(model, n=7, seed=seed)
+        order = np.argsort(drawn.truth, kind="stable")
+        counts += drawn.graph.to_scipy().toarray()[np.ix_(order, order)]
+    classes = np.repeat([0, 1, 2], [3, 3, 1])
+    probability = affinity[np.ix_(classes, classes)] / 7 * (1 - np.eye(7))
+    assert (np.abs(counts - draws * probability) <= 4 * np.sqrt(draws * probability * (1 - probability)) + 1e-6).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sl.Symmetric(3, 8),
+        sl.Hidden(1, 0.05, 20),
+        sl.Planted(5, 0.7, 6),
+        sl.Bipartite(6, 0.7, 6),
+        sl.Planted(3, 0.1, 6, directed=True),
+        sl.Planted(4, 0.7, 8, degree_exponent=2.5),
+        sl.BlockModel([0.3, 0.7], [[1, 4], [0, 2]], 5, directed=True, degree_exponent=3),
+    ],
+)
+def test_block_counts_match_the_model(model):
+    drawn = sl.sample(model, n=100_000, seed=1)
+    members = np.eye(model.groups)[drawn.truth]
+    expected = 100_000 * np.outer(model.sizes, model.sizes) * model.affinity
+    found = members.T @ drawn.graph.to_scipy() @ members
+    assert (np.abs(found - expected) <= 6 * np.sqrt(expected) + 0.005 * expected).all()
+    assert drawn.graph.degrees.mean() == pytest.approx(model.degree, rel=0.01)
+    assert abs(np.corrcoef(np.arange(100_000), drawn.truth)[0, 1]) < 0.02  # a node's number gives nothing away
+
+
+def test_heavy_tails_have_their_exponent():
+    degrees = sl.sample(sl.Planted(2, 0.8, 20, degree_exponent=2.5), n=200_000, seed=1).graph.degrees
+    assert np.log2((degrees > 50).sum() / (degrees > 100).sum()) == pytest.approx(1.5, abs=0.15)
+
+
+def test_symbols_follow_the_side_information_and_leave_the_graph_alone():
+    model, side = sl.Planted(3, 0.5, 4), sl.SideInfo.noisy(0.2, 0.5, groups=3)
+    drawn = sl.sample(model, side, n=90_000, seed=2)
+    for row, probabilities in enumerate(side.matrix):
+        assert stats.chisquare(np.bincount(drawn.observed[drawn.truth == row]), 30_000 * probabilities).pvalue > 1e-3
+    assert np.array_equal(drawn.graph.indices, sl.sample(model, None, n=90_000, seed=2).graph.indices)
+
+
+@given(st.floats(0, 30), st.floats(0.5, 1e4), st.floats(1e-3, 0.9))
+def test_models_meet_their_definitions(signal, degree, fraction):
+    (a, b), _ = sl.Symmetric(signal, degree).affinity
+    assert (a, (a + b) / 2) == pytest.approx((b + signal * b**0.5, degree))
+    (q, _), (_, p) = sl.Hidden(signal, fraction, degree).affinity
+    found = (fraction**2 * (p - q) ** 2 / ((1 - fraction) * q), q + fraction**2 * (p - q))
+    assert found == pytest.approx((signal, degree), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: sl.Symmetric(-1), "mu must be at least 0"),
+        (lambda: sl.Hidden(1, 1), "fraction must be .* below 1"),
+        (lambda: sl.Planted(2.5, 0.5, 3), "groups must be a whole number"),
+        (lambda: sl.BlockModel([0.5, 0.6], np.ones((2, 2))), "must sum to 1"),
+        (lambda: sl.BlockModel([0.5, 0.5], [[1, 2], [3, 1]]), "symmetric"),
+        (lambda: sl.SideInfo([[0.5, 0.5], [0.2, 0.7]]), "row 2 sums to 0.9"),
+        (lambda: sl.SideInfo.noisy(float("nan")), "alpha must be a number"),
+        (lambda: sl.sample(sl.Symmetric(3), n=100), "needs a model with a degree"),
+        (lambda: sl.sample(sl.Symmetric(3, 50), n=20), "n = 20 is too small"),
+        (lambda: sl.sample(sl.Symmetric(3, 50), n=10**9), "the limit is"),
+        (lambda: sl.sample(sl.Planted(3, 0.5, 5), sl.SideInfo.noisy(0.1), n=100), "2 rows, but the model has 3"),
+    ],
+)
+def test_mistakes_are_named(mistake, message):
+    with pytest.raises(sl.InputError, match=message):
+        mistake()

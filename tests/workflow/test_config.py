@@ -1,0 +1,117 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sbmlimits.errors import InputError
+from sbmlimits.parameters import PARAMETERS
+from sbmlimits.pipeline.resources import request
+from sbmlimits.sweep.axes import axis_values
+from sbmlimits.sweep.batches import Machine, share_out
+from sbmlimits.sweep.config import check_points, read_config
+
+EVOLUTION = "analysis: evolution, model: symmetric, mu: 3"
+SIMULATION = "analysis: simulation, model: symmetric, mu: 3, degree: 10"
+
+
+def load(folder, text):
+    (folder / "c.yaml").write_text(text)
+    studies = read_config(folder / "c.yaml")
+    for study in studies:
+        check_points(study)
+    return studies
+
+
+def one_study(folder, entry):
+    return load(folder, f"studies:\n  mine: {{{entry}}}")[0]
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (f"{EVOLUTION}, alpah: 0.1", "unknown key 'alpah'.*did you mean 'alpha'"),
+        (f"{EVOLUTION}, n: 100", "takes no 'n'"),
+        (f"{EVOLUTION}, alpha: [0.1, 1.5]", "alpha must be at least 0 and at most 1, not 1.5"),
+        (f"{EVOLUTION}, alpha: '0,1'", "alpha must be a number"),
+        (f"{EVOLUTION}, alpha: []", "alpha is an empty list"),
+        (f"{EVOLUTION}, epsilon: 0.5", "epsilon needs alpha"),
+        (f"{EVOLUTION}, lambda: 1", "symmetric model takes no lambda"),
+        (f"{EVOLUTION}, alpha: 0.1, side: [[1], [1]]", "either side or alpha"),
+        (f"{EVOLUTION}, side: [[0.5, 0.4], [0.5, 0.5]]", "row 1 sums to 0.9"),
+        (f"{EVOLUTION}, alpha: {{from: 0, to: 1, step: 0.3}}", "range of alpha, step 0.3 does not lead"),
+        (f"{EVOLUTION}, alpha: {{from: 0, to: 1, step: 1e-12}}", "range of alpha.*the limit is"),
+        (f"{EVOLUTION}, alpha: {{from: 0, to: 1, count: 5, log: true}}", "log needs both ends above 0"),
+        (f"{EVOLUTION}, alpha: {{from: 0, to: 1, cont: 5}}", "did you mean 'count'"),
+        (f"{EVOLUTION}, alpha: &r {{from: 0, to: 1, count: 2000}}, epsilon: *r", "4,000,000 points.*alpha.*limit"),
+        (f"{EVOLUTION}, plot: {{titel: x}}", "plot: unknown key 'titel'.*'title'"),
+        (f"{EVOLUTION}, plot: {{x: alpha}}", "plot: unknown x 'alpha'"),
+        (f"{SIMULATION}, n: [5, 1e3]", "n = 5 is too small"),
+        (f"{SIMULATION}, n: 100.5", "n must be a whole number"),
+        (SIMULATION, "needs 'n'"),
+        ("analysis: simulation, model: symmetric, mu: 3, n: 100", "needs 'degree'"),
+        ("analysis: evolution, model: planted, groups: 3, c: 0.5, degree: 5", "two classes"),
+        ("analysis: evolutoin", "did you mean 'evolution'"),
+        ("analysis: mdl, graph: nowhere.csv", "no file 'nowhere.csv'"),
+    ],
+)
+def test_a_mistake_names_the_study_and_the_key(tmp_path, entry, message):
+    with pytest.raises(InputError, match=f"study 'mine': .*{message}"):
+        one_study(tmp_path, entry)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "must be a set of 'key: value' lines"),
+        ("seed: 1", "needs 'studies'"),
+        ("studies:\n  a: {mu: 1}\n  a: {mu: 2}", "line 3: 'a' is given twice"),
+        ("studies:\n\ta: 1", "line 2"),
+        *((f"studies:\n  '{name}': {{{EVOLUTION}}}", "a name is") for name in ("../x", "a b", "$(x)", "-rf", "..")),
+    ],
+)
+def test_a_malformed_file_is_explained(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)
+
+
+def test_spellings_that_people_use(tmp_path):
+    clean = one_study(tmp_path, f"{SIMULATION}, n: 100000, replicates: 10, field: false")
+    typed = "Analysis: Simulation, MODEL: Symmetric, mu: 3.0, degree: 1e1, n: 1e5, replicates: 010, field: No, side: ~"
+    assert one_study(tmp_path, typed) == clean
+
+
+def test_a_matrix_is_one_value_and_a_list_of_them_an_axis(tmp_path):
+    assert one_study(tmp_path, f"{EVOLUTION}, side: [[1, 0], [0.5, 0.5]]").size == 1
+    assert one_study(tmp_path, f"{EVOLUTION}, side: [[[1, 0], [0.5, 0.5]], [[1], [1]]]").size == 2
+
+
+@given(st.integers(0, 500), st.integers(1, 50), st.integers(1, 10))
+def test_a_range_has_the_values_that_one_would_type(first, step, count):
+    typed = tuple((first + step * index) / 1000 for index in range(count + 1))
+    for how in ({"step": step / 1000}, {"count": count + 1}):
+        assert axis_values(PARAMETERS["alpha"], {"from": typed[0], "to": typed[-1], **how}) == typed
+
+
+@pytest.mark.parametrize("name", ["config", "publication", "example"])
+def test_the_shipped_configs_are_valid(name):
+    studies = read_config(Path(__file__).parents[2] / "config" / f"{name}.yaml")
+    for study in studies:
+        check_points(study)
+    assert studies
+
+
+def test_cheap_points_share_a_few_jobs_and_costly_ones_spread(tmp_path):
+    cheap = one_study(tmp_path, f"{EVOLUTION}, alpha: &r {{from: 0, to: 1, count: 100}}, epsilon: *r")
+    assert len(share_out(cheap, range(cheap.size), Machine(64))) <= 3
+    costly = one_study(tmp_path, f"{SIMULATION}, n: [1e4, 3e7], replicates: 20")
+    batches = share_out(costly, range(costly.size), Machine(100, cluster=True))
+    assert sorted(index for batch in batches for index in batch.indices) == list(range(40))
+    small, *large = batches
+    assert len(large) >= 15 and all(batch.memory_mb > 10 * small.memory_mb for batch in large)
+    first, second = (request(large[0], attempt, float("inf")) for attempt in (1, 2))
+    assert (second["mem_mb"], second["runtime"]) == (2 * first["mem_mb"], 2 * first["runtime"])
+
+
+def test_one_large_graph_gets_all_cores(tmp_path):
+    assert share_out(one_study(tmp_path, f"{SIMULATION}, n: 1e6"), [0], Machine(4))[0].threads == 4

@@ -1,0 +1,140 @@
+"""Each fault is really caused. Afterwards the same command gives the tables of an undisturbed run."""
+
+import os
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+
+import sbmlimits as sl
+
+TABLE = "results/a/table.parquet"
+
+# Saves after every point, and dies halfway through writing the file whose path matches for the given time.
+DIE_IN_MID_WRITE = """
+import os, signal, pyarrow.parquet as pq, sbmlimits.sweep.compute as compute
+compute.CHECKPOINT_SECONDS = -1
+write, seen = pq.write_table, []
+def dying(table, path, **options):
+    write(table, path, **options)
+    seen.extend([path] if {match!r} in str(path) else [])
+    if len(seen) == {count}:
+        os.truncate(path, os.path.getsize(path) // 2)
+        {kill}
+pq.write_table = dying
+"""
+WAIT_FOR_GO = """
+import pathlib, time
+pathlib.Path("waiting").touch()
+for _ in range(1200):
+    if pathlib.Path("go").exists():
+        break
+    time.sleep(0.05)
+"""
+
+
+def assert_undisturbed(folder):
+    table = folder.table()
+    expected = [
+        sl.density_evolution(sl.Symmetric(mu), sl.SideInfo.noisy(0.1, e)).error for mu in (2, 3) for e in (0.1, 0.5)
+    ]
+    assert list(table.error) == expected
+
+
+def start_and_hold(folder):
+    folder.in_jobs(WAIT_FOR_GO)
+    process = folder.start(TABLE)
+    while not (folder.path / "waiting").exists():
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.05)
+    return process
+
+
+def release(folder, process):
+    (folder.path / "go").touch()
+    output = process.communicate(timeout=120)[0]
+    assert process.returncode == 0, output
+
+
+@pytest.mark.parametrize("kill", ["os.kill(os.getpid(), signal.SIGKILL)", "os.killpg(0, signal.SIGKILL)"])
+@pytest.mark.parametrize(("match", "count", "left"), [("part-", 3, 2), ("table.parquet", 1, 0)])
+def test_kill_of_a_job_or_of_the_run(folder, evolution, kill, match, count, left):
+    folder.configure(a=evolution)
+    folder.in_jobs(DIE_IN_MID_WRITE.format(match=match, count=count, kill=kill))
+    folder.run(TABLE, succeeds=False)
+    assert not (folder.path / TABLE).exists()
+    folder.in_jobs("")
+    assert folder.tabulate() == left
+    assert_undisturbed(folder)
+    assert not list((folder.path / "results/a").glob(".tmp-*"))
+
+
+def test_a_full_disk(folder, evolution):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder.path], capture_output=True).returncode:
+        pytest.skip("mounting a small file system needs root on Linux")
+    try:
+        folder.configure(a=evolution)
+        folder.in_jobs(f"import os; os.system('head -c 9000000 /dev/zero > filler 2> {os.devnull}')")
+        assert "No space left on device" in folder.run(TABLE, succeeds=False)
+        folder.in_jobs("")
+        (folder.path / "filler").unlink()
+        folder.tabulate()
+        assert_undisturbed(folder)
+    finally:
+        subprocess.run(["umount", folder.path], check=True)
+
+
+def test_truncated_files_in_the_store_and_in_results(folder, evolution):
+    folder.configure(a=evolution | {"mu": 2})
+    folder.tabulate()
+    folder.configure(a=evolution)
+    folder.tabulate()
+    for path in (folder.parts()[0], folder.path / TABLE):
+        os.truncate(path, path.stat().st_size // 2)
+    assert "a: 2 of 2 points" in folder.run(TABLE)
+    assert_undisturbed(folder)
+
+
+def test_a_config_edited_during_a_run(folder, evolution):
+    folder.configure(a=evolution)
+    process = start_and_hold(folder)
+    (folder.path / "config/config.yaml").write_text("studies: [half an edit")
+    release(folder, process)
+    assert_undisturbed(folder)
+    folder.configure(a=evolution | {"mu": 4})
+    assert folder.tabulate() == 2
+
+
+def test_two_runs_in_one_folder(folder, evolution):
+    folder.configure(a=evolution)
+    process = start_and_hold(folder)
+    assert "another run is using this folder" in folder.run(TABLE, succeeds=False)
+    assert "another run is using this folder" in folder.sbmlimits("clean", succeeds=False)
+    release(folder, process)
+    assert_undisturbed(folder)
+
+
+def test_a_point_that_raises_is_named_and_the_others_are_kept(folder, evolution):
+    folder.configure(a=evolution | {"mu": 7})
+    folder.run()
+    folder.configure(a=evolution, b=evolution | {"mu": 8})
+    folder.in_jobs(
+        "import sbmlimits.theory.evolution as module\n"
+        "solve = module.density_evolution\n"
+        "module.density_evolution = lambda m, s, t: 1 / 0 if (m.mu, s.matrix[0, 2]) == (3, 0.5) else solve(m, s, t)"
+    )
+    output = folder.run(succeeds=False)
+    assert "mu 3.0, alpha 0.1, epsilon 0.5: ZeroDivisionError" in output.partition("the run failed")[2]
+    assert [path.name for path in (folder.path / "results/a").iterdir()] == [".config"]
+    assert len(pd.read_parquet(folder.path / ".sbmlimits/outdated/a/table.parquet")) == len(folder.table("b")) == 2
+    folder.in_jobs("")
+    assert folder.tabulate() == 1
+    assert_undisturbed(folder)
+
+
+def test_a_point_too_large_for_memory_is_refused_before_any_job(folder, simulation):
+    folder.configure(a=simulation | {"n": [2000, 10**7]})
+    output = folder.run("--resources", "mem_mb=1000", succeeds=False)
+    assert "n 10000000" in output and "1,000 MB" in output and "Traceback" not in output
+    assert not folder.parts()
