@@ -1,9 +1,12 @@
 """What the commands that read and write networks share: their options, their checks and their account of the input."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +17,20 @@ if TYPE_CHECKING:
 
     from sbmlimits.graphs.graph import Graph
 
-TABLE_ENDINGS = (".csv", ".parquet")
-FIGURE_ENDINGS = (".png", ".pdf", ".svg")
+_ENDINGS = {"out": (".csv", ".parquet"), "suspects": (".csv", ".parquet"), "plot": (".png", ".pdf", ".svg")}
 _TABLE_OPTIONS = ("header", "columns", "separator", "comments", "skip_rows", "encoding")
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Keep the garbage collector from walking the libraries as they load and at exit: a quarter of a short run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def path(text: str) -> Path:
@@ -91,14 +105,21 @@ def warn(message: str) -> None:
     print(f"sbmlimits: warning: {message}", file=sys.stderr)
 
 
-def check_outputs(options: argparse.Namespace, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an --out or --plot that cannot be written or would replace an input."""
-    given = [source for source in inputs if source is not None]
-    for option, target, endings in (("--out", options.out, TABLE_ENDINGS), ("--plot", options.plot, FIGURE_ENDINGS)):
-        if target is not None:
-            check_output(option, target, given)
-            if target.suffix.lower() not in endings:
-                raise InputError(f"{option} {target} must end with {', '.join(endings[:-1])} or {endings[-1]}")
+def _outputs(options: argparse.Namespace) -> dict[str, Path]:
+    return {name: target for name in _ENDINGS if (target := getattr(options, name, None)) is not None}
+
+
+def check_outputs(options: argparse.Namespace) -> None:
+    """Refuse, before any work, an output that cannot be written, or that would replace an input or another output."""
+    inputs, taken = [source for source in (options.edges, options.labels) if source is not None], set()
+    for name, target in _outputs(options).items():
+        check_output(f"--{name}", target, inputs)
+        *others, last = _ENDINGS[name]
+        if target.suffix.lower() not in _ENDINGS[name]:
+            raise InputError(f"--{name} {target} must end with {', '.join(others)} or {last}")
+        if os.path.realpath(target) in taken:
+            raise InputError(f"--{name} {target} is already the name of another output")
+        taken.add(os.path.realpath(target))
 
 
 def check_output(option: str, target: Path, inputs: Sequence[Path] = ()) -> None:
@@ -151,6 +172,6 @@ def describe_look_alikes(names: "pd.Index", noun: str) -> list[str]:
 
 
 def describe_outputs(options: argparse.Namespace) -> str:
-    written = " and ".join(str(target) for target in (options.out, options.plot) if target is not None)
+    written = ", ".join(map(str, _outputs(options).values()))
     advice = "" if options.out else "To keep the answer for each node, add --out FILE.csv."
     return f"Wrote {written}. {advice}".strip() if written else advice

@@ -11,6 +11,7 @@ from sbmlimits.cli.files import (
     counted,
     describe_network,
     describe_outputs,
+    rare_collections,
     read_classes,
     read_network,
 )
@@ -30,11 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         method="default",
         seed=0,
     )
-    add_labels_options(parser, "a table whose nodes are added, isolated ones too; its classes are not used", False)
+    add_labels_options(
+        parser, "a table whose nodes are added, isolated ones too; its classes are not used", required=False
+    )
 
 
+@rare_collections()
 def run(options: argparse.Namespace) -> Summary:
-    check_outputs(options, [options.edges, options.labels])
+    check_outputs(options)
 
     import numpy as np
 

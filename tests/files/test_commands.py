@@ -1,0 +1,123 @@
+import re
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from sbmlimits import description_length, read_graph, read_labels
+
+SAMPLE = ("sample", "--model", "planted", "--groups", 2, "--c", 0.95, "--n", 400)
+LABELLED = ("--alpha", 0.1, "--epsilon", 0.2)
+
+
+@pytest.fixture
+def cliques(write):
+    """Two cliques of 12, a0 to a11 and b0 to b11, joined by one edge; a repeat, a self-loop and a weight."""
+    pairs = [f"{side}{u},{side}{v},1\n" for side in "ab" for u, v in nx.complete_graph(12).edges]
+    return write("".join(pairs) + "a0,b0,1\nb0,a0,1\nb1,b1,5\n", "edges.csv")
+
+
+def test_sample_writes_what_it_reports(command, tmp_path):
+    report = command(*SAMPLE, *LABELLED, "--degree", 2, "--out", tmp_path, "--json")
+    graph = read_graph(tmp_path / "edges.csv")
+    labels, truth = read_labels(tmp_path / "labels.csv", keep_empty=True), read_labels(tmp_path / "truth.csv")
+    assert set(graph.nodes) | set(labels.index) == set(truth.index) == set(map(str, range(400)))
+    assert (graph.n_edges, 400 - graph.n_nodes) == (report["edges"], report["isolated_nodes"])
+    assert (labels.dropna() != truth[labels.dropna().index]).sum() == report["wrong_labels"] > 0
+    assert labels.count() == report["labelled"]
+
+
+def test_sample_replaces_only_its_own_files(command, refusal, cliques, tmp_path):
+    before = cliques.read_text()
+    assert "not from an earlier sample" in refusal(*SAMPLE, "--degree", 5, "--out", tmp_path)
+    assert cliques.read_text() == before
+    reports = [command(*SAMPLE, "--degree", degree, "--out", tmp_path / "new", "--json") for degree in (5, 9)]
+    assert reports[0]["edges"] < reports[1]["edges"] == read_graph(tmp_path / "new" / "edges.csv").n_edges
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_fit_writes_the_blocks_that_it_reports(command, cliques, tmp_path, ending):
+    out = tmp_path / "deep" / f"blocks.{ending}"
+    report = command("fit", cliques, "--out", out, "--json")
+    blocks, graph = read_labels(out), read_graph(cliques)
+    assert blocks.groupby(blocks).apply(lambda block: {node[0] for node in block.index}).map(len).tolist() == [1, 1]
+    assert report["description_length"] == pytest.approx(description_length(graph, blocks[graph.nodes].astype(int)))
+    assert (report["groups"], report["repeated_edges"], report["self_loops"], report["weighted"]) == (2, 1, 1, True)
+
+
+def test_fit_tells_a_person_what_it_read_and_found(command, cliques, write):
+    summary = command("fit", cliques, "--labels", write("a0,x\nloner,\n"))
+    for part in ("25 nodes (1 isolated)", "1 repeated edge", "1 self-loop", "not modelled", "Above the detectability"):
+        assert part in summary
+    assert "Below the detectability limit" in command("fit", write("1,2\n2,3\n3,4\n"))
+
+
+@pytest.mark.parametrize("name", ["fit", "infer"])
+def test_no_input_is_overwritten_under_any_name(refusal, cliques, write, tmp_path, name):
+    labels = write("a0,x\nb0,y\n", "labels.csv")
+    before = cliques.read_text(), labels.read_text()
+    (tmp_path / "soft.png").symlink_to(cliques)
+    (tmp_path / "hard.csv").hardlink_to(labels)
+    (tmp_path / "folder").symlink_to(tmp_path)
+    for option, target in [
+        ("--out", "edges.csv"),
+        ("--out", "labels.csv"),
+        ("--out", "hard.csv"),
+        ("--out", "folder/edges.csv"),
+        ("--out", "absent/../edges.csv"),
+        ("--plot", "soft.png"),
+    ]:
+        assert "would overwrite the input" in refusal(name, cliques, "--labels", labels, option, tmp_path / target)
+    assert (cliques.read_text(), labels.read_text()) == before
+
+
+@pytest.mark.parametrize(
+    ("option", "target", "message"),
+    [
+        ("--out", "blocks.xlsx", ".csv or .parquet"),
+        ("--plot", "figure.csv", ".png"),
+        ("--out", ".", "a folder"),
+        ("--out", "edges.csv/blocks.csv", "is not a folder"),
+    ],
+)
+def test_outputs_are_checked_before_the_input_is_read(refusal, cliques, tmp_path, option, target, message):
+    assert message in refusal("fit", tmp_path / "absent.csv", option, tmp_path / target)
+
+
+def test_infer_answers_for_every_sampled_node(command, tmp_path):
+    assert command(*SAMPLE, *LABELLED, "--degree", 5, "--out", tmp_path, "--json")["isolated_nodes"] > 0
+    files = (tmp_path / "edges.csv", "--labels", tmp_path / "labels.csv")
+    report = command("infer", *files, "--out", tmp_path / "out.csv", "--plot", tmp_path / "out.pdf", "--json")
+    answer = pd.read_csv(tmp_path / "out.csv", index_col="node").sort_index()
+    assert list(answer.columns) == ["label", "confidence", "p_0", "p_1"]
+    assert np.allclose(answer["p_0"] + answer["p_1"], 1)
+    assert np.allclose(answer["confidence"], answer[["p_0", "p_1"]].max(axis=1))
+    error = (answer["label"] != pd.read_csv(tmp_path / "truth.csv", index_col="node")["label"]).mean()
+    assert error < 0.1
+    assert report["expected_error"] == pytest.approx(error, abs=0.05)
+    assert (tmp_path / "out.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("classes", [("label", "confidence"), ("node", "p_node"), ("=1+1", r"$\oops$"), ("-1", "+1")])
+def test_any_class_names_come_back(command, cliques, write, tmp_path, classes):
+    given = {f"{side}{node}": name for side, name in zip("ab", classes, strict=True) for node in range(1, 9)}
+    given["a1"] = classes[1]
+    labels = write("node,label\n" + "".join(f"{node},{name}\n" for node, name in given.items()))
+    outputs = ("--out", tmp_path / "out.csv", "--plot", tmp_path / "out.png")
+    report = command("infer", cliques, "--labels", labels, *outputs, "--json")
+    answer = read_labels(tmp_path / "out.csv")
+    assert answer.to_dict() == {node: classes[node[0] == "b"] for node in read_graph(cliques).nodes}
+    assert report["suspects"][0]["node"] == "a1"
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("1,x\n2,y\n", "none of the 2 labelled nodes"),
+        ("a1,x\nb1,x\n", "every label is .x."),
+        ("a1,\nb1,\n", "no labels"),
+    ],
+)
+def test_useless_labels_get_the_cause(refusal, cliques, write, labels, message):
+    assert re.search(message, refusal("infer", cliques, "--labels", write(labels)))
