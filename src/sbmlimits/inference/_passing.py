@@ -13,7 +13,7 @@ from sbmlimits.errors import InputError
 from sbmlimits.inference import _sweeps
 from sbmlimits.inference._lanes import LANES, aligned_zeros
 from sbmlimits.inference._slices import Slices
-from sbmlimits.inference._sweeps import CHANGE, LEAST_AFFINITY, MASS, RESPONSE, SCRATCH_ROWS
+from sbmlimits.inference._sweeps import CHANGE, LEAST_AFFINITY, MASS, RANGE, SCRATCH_ROWS, SHARE
 
 _BITS = 1 / math.log(2)
 
@@ -22,12 +22,14 @@ class Passing:
     """Beliefs b_is proportional to sizes_s P(symbol_i | s) exp(weight_i field_s) prod_j m_ji,s.
 
     The weight is 1, or with degree correction the node's degree over the mean degree. Call `observe`, `assume` and
-    `start`, then `step` as often as needed; the first two may be called again between steps.
+    `start`, then `step` as often as needed; the first two may be called again between steps. Each step leaves
+    `shares` (the mean belief), `mass` (the mean weighted belief) and `change` (how far the beliefs moved, on average,
+    relative to the prior's uncertainty).
     """
 
     def __init__(self, slices: Slices, groups: int, degree_corrected: bool, general: bool = False) -> None:
         self.slices, self.groups = slices, groups
-        two = groups == 2 and not general
+        self._two = two = groups == 2 and not general
         self._collect = _sweeps.collect_two if two else _sweeps.collect
         self._believe = _sweeps.believe_two if two else _sweeps.believe
         width, positions = 1 if two else groups, slices.count * LANES
@@ -36,7 +38,7 @@ class Passing:
         self._beliefs = [aligned_zeros((positions, width)) for _ in range(2)]
         self._evidence, self._side = aligned_zeros((groups, positions)), aligned_zeros((groups, positions))
         self._weights = aligned_zeros((positions,))
-        mean_degree = slices.degrees.sum(dtype=float) / slices.n
+        mean_degree = slices.mean_degree
         self._weights[: slices.n] = slices.degrees[: slices.n] / mean_degree if degree_corrected and mean_degree else 1
         self._tolerance = max(1e-5, 1e-6 * math.sqrt(mean_degree))  # rounding errors add up over a node's edges
         threads = min(numba.get_num_threads(), len(slices.parts))
@@ -57,11 +59,11 @@ class Passing:
     def assume(self, sizes: np.ndarray, affinity: np.ndarray) -> None:
         """Set the model."""
         self._prior, self._coupling = np.log2(sizes), affinity * _BITS
-        self._affinity = np.maximum(affinity / affinity.max(), LEAST_AFFINITY).astype(np.float32)
+        self._affinity = np.maximum(affinity / (affinity.max() or 1), LEAST_AFFINITY).astype(np.float32)
         self._uncertainty = 1 - sizes @ sizes
 
-    def start(self, push: np.random.Generator | None = None) -> None:
-        """Iteration 0: side information alone. With `push`, the beliefs that are sent on get a little noise."""
+    def start(self, guess: np.ndarray | None = None) -> None:
+        """Iteration 0: side information alone. Nodes first send the beliefs in `guess` instead, if it is given."""
         for messages in self._messages:
             messages.fill(1)
         self._sent_with = np.ones_like(self._affinity)
@@ -69,12 +71,11 @@ class Passing:
         self._evidence.fill(0)
         self._beliefs[0].fill(1)
         self._update_beliefs()
-        self._beliefs.reverse()
-        self.mass = self._totals[MASS]
-        self._inertia, self._last_move = 0.0, np.zeros(self.groups)
         self.converged = False
-        if push is not None:
-            self._beliefs[0] *= 1 + 1e-2 * (push.random(self._beliefs[0].shape, np.float32) - 0.5)
+        if guess is not None:
+            n, beliefs = self.slices.n, np.maximum(guess.take(self.slices.order, axis=0), 2**-RANGE)
+            self.mass = np.einsum("i,is->s", self._weights[:n], beliefs) / n
+            self._beliefs[0][:n] = beliefs[:, 1:] / beliefs[:, :1] if self._two else beliefs
 
     def step(self, mass: np.ndarray | None = None, damping: float = 0.0, count: bool = False) -> None:
         """One iteration, in the field -affinity @ mass. By default `mass` is the mean of the last weighted beliefs.
@@ -101,9 +102,7 @@ class Passing:
             one_way = counts.sum(axis=0) * self._affinity
             self.edge_counts = (one_way + one_way.T) / 2
         self._messages.reverse()
-        self._beliefs.reverse()
-        self._sent_with, self.mass = self._affinity, self._totals[MASS]
-        self.change = self._totals[CHANGE].sum() / (2 * self._uncertainty)
+        self._sent_with = self._affinity
         self.converged = bool(self.change < self._tolerance * (1 - damping))
 
     def posterior(self, nodes: np.ndarray | None = None, with_side: bool = True) -> np.ndarray:
@@ -125,7 +124,10 @@ class Passing:
 
         self._sums.fill(0)
         list((self._pool.map if self._pool else map)(work, range(len(self._shares))))
-        self._totals = self._sums.sum(axis=(0, 3)) / self.slices.n
+        self._beliefs.reverse()
+        totals = self._sums.sum(axis=(0, 3)) / self.slices.n
+        self.shares, self.mass = totals[SHARE] / totals[SHARE].sum(), totals[MASS]
+        self.change = totals[CHANGE].sum() / (2 * self._uncertainty)
 
 
 def _refuse_if_too_large(needed: int, groups: int) -> None:

@@ -23,6 +23,7 @@ class Slices:
     def __init__(self, graph: Graph) -> None:
         degrees = graph.degrees
         self.n = graph.n_nodes
+        self.mean_degree = len(graph.indices) / self.n
         self.count = -(-self.n // LANES)
         self.order = np.empty(self.n, np.uint32)
         self.position = np.empty(self.n, np.uint32)

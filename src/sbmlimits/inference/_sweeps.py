@@ -37,8 +37,8 @@ from sbmlimits.inference._slices import LOOKAHEAD
 LEAST_AFFINITY = 2.0**-24
 RANGE = 60.0
 SCRATCH_ROWS = 5  # for each class
-# What `believe` sums for each class, over nodes of weight w and belief b: w b, w^2 b (1 - b) and w |change in b|.
-MASS, RESPONSE, CHANGE = range(3)
+# What `believe` sums for each class, over nodes of weight w and belief b: b, w b and w |change in b|.
+SHARE, MASS, CHANGE = range(3)
 
 
 @kernel
@@ -138,7 +138,7 @@ def believe(
             step = belief - load_column(earlier, block, groups, s)
             store_column(beliefs, block, groups, s, belief)
             accumulate(sums, MASS * groups + s, weight * belief)
-            accumulate(sums, RESPONSE * groups + s, weight * belief * weight * (1.0 - belief))
+            accumulate(sums, SHARE * groups + s, where_positive(weight, belief, 0.0))
             accumulate(sums, CHANGE * groups + s, weight * max(step, 0.0 - step))
 
 
@@ -203,18 +203,18 @@ def believe_two(
 ) -> None:
     """`believe` with each belief as its odds of class 1."""
     slices, tilt, bias = len(weights) // LANES, field[1] - field[0], prior[1] - prior[0]
-    response, change = spread(0.0), spread(0.0)
+    change = spread(0.0)
     for block in range(first, stop):
         weight, before = load(weights, block), load(earlier, block)
         logit = load(evidence, slices + block) + weight * tilt + (load(side, slices + block) - load(side, block)) + bias
         odds = exp2(min(max(logit, -RANGE), RANGE))
         store(beliefs, block, odds)
-        zero = weight / (1.0 + odds)
-        step = zero * (odds - before) / (1.0 + before)
-        accumulate(sums, 2 * MASS, zero)
-        accumulate(sums, 2 * MASS + 1, zero * odds)
-        response += zero * odds * zero
+        zero = where_positive(weight, 1.0 / (1.0 + odds), 0.0)
+        accumulate(sums, 2 * SHARE, zero)
+        accumulate(sums, 2 * SHARE + 1, zero * odds)
+        accumulate(sums, 2 * MASS, weight * zero)
+        accumulate(sums, 2 * MASS + 1, weight * zero * odds)
+        step = weight * zero * (odds - before) / (1.0 + before)
         change += max(step, 0.0 - step)
     for s in range(2):
-        accumulate(sums, 2 * RESPONSE + s, response)
         accumulate(sums, 2 * CHANGE + s, change)

@@ -18,6 +18,8 @@ from sbmlimits.side import SideInfo, side_for
 
 MAX_ITERATIONS = 1000
 UNDAMPED_ITERATIONS = 200
+_PATIENCE = 50  # iterations between checks that the classes found have the model's sizes
+_PUSH = 5e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +71,31 @@ def belief_propagation(
     passing = Passing(Slices(graph), model.groups, degree_corrected)
     passing.observe(likelihood, symbols)
     passing.assume(sizes, affinity)
-    passing.start(np.random.default_rng([seed, 2]) if _has_twins(likelihood, affinity @ mass) else None)
-    for t in range((MAX_ITERATIONS if iterations is None else iterations) + 1):
-        if t:
-            passing.step(
-                None if field else mass, damping=0.5 if iterations is None and t > UNDAMPED_ITERATIONS else 0.0
-            )
+    passing.start()
+    if callback:
+        callback(0, passing.posterior())
+    rng, retries = np.random.default_rng([seed, 2]), 0
+    if _has_twins(likelihood, affinity @ mass):
+        passing.start(_pushed(passing.posterior(), rng))
+        retries = 10 + model.groups if field and iterations is None else 0
+    t = age = 0
+    while t < MAX_ITERATIONS and not passing.converged if iterations is None else t < iterations:
+        t, age = t + 1, age + 1
+        passing.step(None if field else mass, 0.5 if iterations is None and age > UNDAMPED_ITERATIONS else 0.0)
         if callback:
             callback(t, passing.posterior())
-        if iterations is None and passing.converged:
-            break
+        if retries and (passing.converged or age % _PATIENCE == 0) and t < MAX_ITERATIONS / 2:
+            excess = (passing.shares - sizes) / np.sqrt(sizes / graph.n_nodes)
+            if np.abs(excess).max() > 4:  # chance merged two groups or swapped their names: part them again
+                guess, pair = passing.posterior(), [excess.argmax(), excess.argmin()]
+                guess[:, pair] = guess[:, pair].sum(axis=1, keepdims=True) * sizes[pair] / sizes[pair].sum()
+                passing.start(_pushed(guess, rng))
+                retries, age = retries - 1, 0
     return Beliefs(passing.posterior(), passing.converged, t)
+
+
+def _pushed(beliefs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return beliefs * rng.uniform(1 - _PUSH, 1 + _PUSH, beliefs.shape)
 
 
 def _undirected(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:

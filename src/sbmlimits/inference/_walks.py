@@ -1,0 +1,76 @@
+"""Linear propagation of labels: a start for learning that assumes no structure, and a forecast that needs no model."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference._noise import Labels
+
+_CONTINUE = 0.85  # the probability that a walk takes another step, as in PageRank
+_STEPS = 20
+_WEDGES = 20_000
+
+
+class Walks:
+    """Walks on one graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._degrees = graph, graph.degrees.astype(np.float32)[:, None]
+        # How many ways lead on from the end of a random edge.
+        self.branching = max(float(np.square(graph.degrees, dtype=float).sum()) / max(len(graph.indices), 1) - 1, 1)
+
+    @cached_property
+    def _adjacency(self) -> Any:
+        return self._graph.to_scipy().astype(np.float32)
+
+    def diffusion(self, labels: Labels) -> np.ndarray:
+        """Beliefs proportional to the walks from each class's labels: sum_t (a D^-1/2 A D^-1/2)^t Y."""
+        degrees = np.maximum(self._degrees, 1)
+        source = reached = labels.indicators(len(degrees)) / np.sqrt(degrees)
+        for _ in range(_STEPS):
+            reached = source + self._adjacency @ reached * (_CONTINUE / degrees)
+        beliefs = reached + 1e-12 * labels.frequencies()
+        return beliefs / beliefs.sum(axis=1, keepdims=True)
+
+    def guess(self, labels: Labels) -> np.ndarray:
+        """Classes regressed on the degree and on long non-backtracking walks from the labels.
+
+        Such walks line up with the classes whatever the signs of the model's eigenvalues, and hardly ever return to
+        their own label. Counts of length t follow X(t + 1) = A X(t) - (D - 1) X(t - 1).
+        """
+        degrees, n = self._degrees, len(self._degrees)
+        length = min(max(math.ceil(math.log(1e3 * n / len(labels), self.branching + 1)), 4), 12)
+        before = labels.indicators(n)
+        before[labels.nodes] -= before[labels.nodes].mean(axis=0)
+        walks = self._adjacency @ before
+        for t in range(1, length):
+            walks -= degrees * (walks.sum(axis=0) / max(degrees.sum(), 1))  # the direction that all classes share
+            longer = self._adjacency @ walks - (degrees - (t > 1)) * before
+            before, walks = walks / self.branching, longer / self.branching
+        features = np.hstack([before / (before.std() or 1), walks / (walks.std() or 1)]) / np.sqrt(degrees + 1)
+        features = np.hstack([features, np.log1p(degrees)])
+        features -= features.mean(axis=0)
+        features /= np.maximum(features.std(axis=0), 1e-6)
+        known, targets = features[labels.nodes].astype(float), np.eye(labels.groups)[labels.classes]
+        ridge = np.eye(known.shape[1])
+        fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
+        scores = features @ (fitted / np.sqrt(labels.frequencies())).astype(np.float32)
+        return np.where(scores.argmax(axis=1)[:, None] == np.arange(labels.groups), 0.9, 0) + 0.1 / labels.groups
+
+    def has_excess_triangles(self, mixing: np.ndarray, rng: np.random.Generator) -> bool:
+        """Whether paths of two edges close far more often than in a block model with these degrees and this mixing."""
+        graph, degrees = self._graph, self._graph.degrees
+        middle = graph.indices[rng.integers(len(graph.indices), size=_WEDGES)]
+        u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, _WEDGES))]
+        u, v = u[u != v], v[u != v]
+        low, high = graph.indptr[u].astype(np.int64), graph.indptr[u + 1] - 1
+        for _ in range(int(degrees.max()).bit_length()):  # bisect each u's sorted neighbours for v
+            probe = (low + high) // 2
+            low, high = np.where((graph.indices[probe] < v) & (low < high), [probe + 1, high], [low, probe])
+        closed = np.count_nonzero(graph.indices[low] == v)
+        by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
+        expected = by_chance * np.linalg.matrix_power(mixing / mixing.sum(axis=0), 3).trace()
+        return bool(closed > 1.25 * expected + 1e-3 * _WEDGES)
