@@ -9,12 +9,13 @@ import pytest
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
 
 
-def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch):
+def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     results, variables = {}, {}
     for language, code in re.findall(r"(?s)```(\w+)\n(.*?)```", PAGE.read_text()):
         if language == "python":
             exec(code, variables)
+            assert capsys.readouterr().out.endswith("%\n")
         else:
             program, name, *arguments = shlex.split(code)
             assert program == "sbmlimits"

@@ -90,15 +90,20 @@ def read_classes(options: argparse.Namespace, graph: "Graph") -> tuple["Graph", 
     from sbmlimits.graphs.labels import keyed_like, read_labels, with_nodes
 
     listed = read_labels(options.labels, graph, keep_empty=True, **_table_options(options, "labels_"))
+    labels = listed.dropna()
     with naming(options.labels):
-        keyed, attribute = keyed_like(graph, listed.dropna())
+        keyed, attribute = keyed_like(graph, labels)
     graph = with_nodes(keyed, listed.index)
     notes = [f"  Nodes go by their attribute {attribute!r}, as in this file."] if attribute else []
     if added := graph.n_nodes - keyed.n_nodes:
         notes.append(
             f"  Added as isolated: {counted(added, 'node')} only in this file, such as {graph.nodes[-added]!r}."
         )
-    return graph, listed.dropna(), notes
+    if (strangers := int((keyed.nodes.get_indexer(labels.index) < 0).sum())) > len(labels) / 2:
+        warn(
+            f"{strangers:,} of the {len(labels):,} labelled nodes are not in the network; do both files use the same ids?"
+        )
+    return graph, labels, notes
 
 
 def warn(message: str) -> None:

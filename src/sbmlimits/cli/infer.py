@@ -111,7 +111,7 @@ def _describe_answer(found: "Labelling", doubted: "pd.DataFrame", unlabelled: in
         else f"  Label noise: about {found.alpha:.1%} of the given labels are wrong (alpha).",
         f"  Probably wrong: {counted(len(doubted), 'given label')}{', led by' * (len(doubted) > 0) or '.'}",
         *(
-            f"    node {row.node!r}: given {row.given!r}, likelier {row.label!r}; P(wrong) = {row.probability_wrong:.4f}"
+            f"    node {row.node!r}: given {row.given!r}, likelier {row.label!r}, P(wrong) {row.probability_wrong:.4f}"
             for row in doubted.head(LISTED_SUSPECTS).itertuples()
         ),
         f"  Converged after {counted(found.iterations, 'iteration')}."

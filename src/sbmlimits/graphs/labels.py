@@ -79,18 +79,23 @@ def keyed_like(graph: Graph, labels: pd.Series) -> tuple[Graph, str | None]:
 
     A GML node has both an id and a label, and a table of classes may go by either.
     """
-    matches = int(labels.index.isin(graph.nodes).sum())
+    matches = _among(labels.index, graph.nodes).sum()
     for name, ids in _other_ids(graph).items():
-        if labels.index.isin(ids).sum() > 2 * matches:
+        if _among(labels.index, ids).sum() > 2 * matches:
             return replace(graph, nodes=ids), name
     if len(labels) and not matches:
         raise InputError(
             f"none of the {len(labels):,} labelled nodes is in the network: the labels name nodes like "
             f"{_examples(labels.index)}, and the network has {_examples(graph.nodes)}. "
             "Ids are text and must match exactly, so 7, 07 and 7.0 differ"
-            + ("; the columns seem to be swapped" if labels.isin(graph.nodes).all() else "")
+            + ("; the columns seem to be swapped" if _among(pd.Index(labels), graph.nodes).all() else "")
         )
     return graph, None
+
+
+def _among(names: pd.Index, ids: pd.Index) -> np.ndarray:
+    """As `names.isin(ids)`, which for text takes seconds for each million ids."""
+    return ids.get_indexer(names) >= 0
 
 
 def _examples(ids: pd.Index) -> str:
@@ -107,7 +112,7 @@ def look_alikes(names: pd.Index) -> list[str]:
 
 def with_nodes(graph: Graph, nodes: pd.Index) -> Graph:
     """The graph, followed by those of `nodes` that it lacks, as isolated nodes."""
-    new = nodes[~nodes.isin(graph.nodes)]
+    new = nodes[~_among(nodes, graph.nodes)]
     if new.empty:
         return graph
     attributes = {name: np.append(values, [None] * len(new)) for name, values in graph.attributes.items()}

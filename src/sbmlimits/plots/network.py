@@ -184,6 +184,6 @@ def save_labelling(
         right.hist(np.clip(confidence, 0, 1), bins=25, range=(0, 1), color=COLOURS[0], edgecolor="white", linewidth=0.4)
         right.axvline(1 / len(names), color=GUIDE, lw=0.6, ls="--", label="all classes equally likely")
         right.set(xlabel="probability of the likeliest class", ylabel="nodes", xlim=(0, 1))
-        right.yaxis.set_major_locator(MaxNLocator(integer=True))
+        right.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         right.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
         save(figure, path)

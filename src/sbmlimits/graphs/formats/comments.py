@@ -34,7 +34,7 @@ def without_comments(data: bytes, separator: str, plain: list[Row], kind: Kind, 
     if dialect.comments or not doubtful:
         return _MARKED.sub(b"", top) + data[stop:]
     numeric = plain and all(is_number(row.cells[0]) for row in plain[len(plain) // 2 :])
-    known = dialect.known is not None and dialect.known.isin([row[0] for row in doubtful.values()]).any()
+    known = dialect.known is not None and any(row[0] in dialect.known for row in doubtful.values())
     mark = re.escape(separator.encode())
     marked_target = rb"(?<![^\r\n])(?![#%]+\s)[^\r\n" + mark + rb"]++" + mark + rb' *"?[#%][^\s#%]'
     if known or (kind is EDGES and re.search(marked_target, top)):

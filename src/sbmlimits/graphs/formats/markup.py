@@ -59,7 +59,7 @@ def read_graphml(data: bytes, directed: bool | None) -> Graph:
     if ids.has_duplicates:
         raise InputError(f"two nodes have the id {ids[ids.duplicated()][0]!r}")
     ends = pd.Index([_required(edge, end) for edge in edges for end in ("source", "target")], dtype=str)
-    undeclared = ends[~ends.isin(ids)].unique()
+    undeclared = ends[ids.get_indexer(ends) < 0].unique()
     if len(undeclared) and len(ids):
         raise InputError(f"an edge names the node {undeclared[0]!r}, which the file does not declare")
     ids = ids.append(undeclared)
