@@ -1,0 +1,1 @@
+"""Choosing blocks, and their number, by minimum description length."""

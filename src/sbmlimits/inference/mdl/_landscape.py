@@ -1,0 +1,100 @@
+"""What both searches do to a partition, and the record of the best one seen at each B."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sbmlimits.inference.mdl._integer_partitions import EXACT_TOTAL, lookup_tables
+from sbmlimits.inference.mdl._merges import merge_blocks
+from sbmlimits.inference.mdl._state import Network, State, Terms, count_edges
+from sbmlimits.inference.mdl.length import Coding
+
+
+class Partition(NamedTuple):
+    """Blocks numbered from 0, none empty. `length` leaves out a constant of the graph."""
+
+    length: float
+    groups: int
+    blocks: np.ndarray
+
+
+class Landscape:
+    """The length of one graph as a function of its partition, in the form that the kernels take."""
+
+    def __init__(self, coding: Coding) -> None:
+        self.coding = coding
+        self.network = _network(coding)
+        self.directions = len(coding.degrees)
+        self.terms = _terms(coding)
+        self.best: dict[int, Partition] = {}
+        self._class_rows = int(self.network.classes.max()) + 1 if self.network.classes.size else 0
+
+    def state(self, blocks: np.ndarray) -> tuple[State, float]:
+        """The counts and the length of these blocks."""
+        groups = int(blocks.max()) + 1
+        rows = self.directions * groups + self._class_rows
+        blocks = blocks.astype(np.uint16, copy=False)
+        state = State(
+            labels=np.concatenate([blocks + d * groups for d in range(self.directions)]),
+            counts=np.zeros((rows, groups), np.uint32),
+            totals=np.zeros((groups, 3), np.int64),
+            own=np.empty(groups),
+            tally=np.zeros(rows, np.int32),
+            rows=np.empty(rows + 1, np.uint32),
+        )
+        return state, count_edges(self.network, self.terms, state) + self.coding.length_of_count(groups)
+
+    def record(self, state: State, length: float) -> Partition:
+        """The state's partition, which is remembered if it is the best yet at its B."""
+        found = Partition(length, len(state.own), state.labels[: self.coding.n].copy())
+        if found.groups not in self.best or length < self.best[found.groups].length:
+            self.best[found.groups] = found
+        return found
+
+    def merge_path(self, blocks: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
+        """The greedy merges that lead down to `groups` blocks, and the length after each."""
+        state, length = self.state(blocks)
+        before = len(state.own)
+        pairs, changes = np.empty((before - groups, 2), np.int64), np.empty(before - groups)
+        merge_blocks(self.terms, state, self.directions, pairs, changes, np.empty((4, before)))
+        of_count = np.array([self.coding.length_of_count(count) for count in range(before, groups - 1, -1)])
+        return pairs, length + np.cumsum(changes) + of_count[1:] - of_count[0]
+
+
+def merged(blocks: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The blocks after these merges."""
+    into = np.arange(int(blocks.max()) + 1)
+    for emptied, kept in pairs[::-1].tolist():
+        into[emptied] = into[kept]
+    return renumbered(into).take(blocks)
+
+
+def renumbered(blocks: np.ndarray) -> np.ndarray:
+    """The same partition, with no number skipped."""
+    return (np.cumsum(np.bincount(blocks) > 0) - 1).astype(np.uint16).take(blocks)
+
+
+def _network(coding: Coding) -> Network:
+    graph, n = coding.graph, coding.n
+    starts, neighbours = graph.indptr, graph.indices
+    if coding.directed:
+        sources, targets = coding.ends
+        reverse = graph.from_edges(targets, sources, n, directed=True)
+        starts, neighbours = graph.indptr + reverse.indptr, np.empty(2 * coding.edges, np.uint32)
+        positions = np.arange(coding.edges)
+        neighbours[positions + reverse.indptr[sources]] = targets
+        neighbours[positions + np.repeat(graph.indptr[1:], reverse.degrees)] = reverse.indices + np.int64(n)
+    classes = np.empty((0, n))
+    if coding.degree_corrected and coding.microcanonical:
+        classes = coding.degree_classes.copy()
+        classes[1:] += classes[0].max() + 1
+    return Network(*(np.array(array, np.uint32, order="C") for array in (starts, neighbours, coding.degrees.T, classes.T)))
+
+
+def _terms(coding: Coding) -> Terms:
+    # The slopes look one mean degree past a block's total.
+    largest = int(coding.degrees[0].sum() + coding.degrees.max()) + 2
+    f = coding.count_term(np.arange(max(largest, coding.n + 1) + 1.0))
+    has_prior = coding.degree_corrected and coding.microcanonical
+    exact, grid = lookup_tables(min(1 << largest.bit_length(), EXACT_TOTAL)) if has_prior else (np.empty((0, 0)),) * 2
+    return Terms(f, exact, grid, coding.degree_corrected, coding.microcanonical)
