@@ -17,10 +17,11 @@ def _best_partner(terms: Terms, state: State, directions: int, r: int, shared: n
     for row in range(len(counts)):
         a = counts[row, r]
         if a:
-            alone = f[a]
+            alone, counts[row, r] = f[a], 0  # r with itself could run off the end of f
             for s in range(groups):
                 b = counts[row, s]
                 shared[s] += f[np.uint64(a + b)] - f[b] - alone
+            counts[row, r] = a
     partner, least = r, np.inf
     for s in range(groups):
         if s == r or totals[s, 0] == 0:
