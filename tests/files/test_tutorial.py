@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sbmlimits.theory.mdl_bounds import c_mdl
+
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
 
 
@@ -27,4 +29,5 @@ def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, 
     assert learnt["signal_to_noise"] == pytest.approx(2, abs=0.3)
     assert np.allclose(learnt["affinity"], json.loads(re.search(r'--affinity "(.*?)"', PAGE.read_text())[1]), rtol=0.05)
     assert float(re.search(r"epsilon ([\d.]+)", results["plan"])[1]) == pytest.approx(0.38, abs=0.01)
-    assert "Found 2 blocks" in results["fit"]
+    assert "Found 1 block" in results["fit"]
+    assert c_mdl(2, 6) == pytest.approx(0.83, abs=0.005)

@@ -100,9 +100,7 @@ def read_classes(options: argparse.Namespace, graph: "Graph") -> tuple["Graph", 
             f"  Added as isolated: {counted(added, 'node')} only in this file, such as {graph.nodes[-added]!r}."
         )
     if (strangers := int((keyed.nodes.get_indexer(labels.index) < 0).sum())) > len(labels) / 2:
-        warn(
-            f"{strangers:,} of the {len(labels):,} labelled nodes are not in the network; do both files use the same ids?"
-        )
+        warn(f"{strangers:,} of the {len(labels):,} labelled nodes are not in the network; do the ids agree?")
     return graph, labels, notes
 
 
