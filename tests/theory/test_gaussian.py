@@ -72,7 +72,7 @@ def test_step_is_the_papers_lemma_10(fraction, v):
     matrix = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
     prior = math.log(fraction / (1 - fraction))
     expected = sum(
-        p1 * gaussian_mean(lambda z, h=math.log(p1 / p0): special.expit(prior + v / 2 + math.sqrt(v) * z + h))
+        p1 * gaussian_mean(lambda z, ratio=p1 / p0: special.expit(prior + v / 2 + math.sqrt(v) * z + math.log(ratio)))
         for p0, p1 in matrix.T
     )
     step = Recursion(sl.Hidden(0.4, fraction), sl.SideInfo(matrix)).step(v)

@@ -23,7 +23,7 @@ REFERENCE = [  # fraction, alpha, dynamic, it, bp
 @pytest.mark.parametrize(("fraction", "alpha", "dynamic", "it", "bp"), REFERENCE)
 def test_reference(fraction, alpha, dynamic, it, bp):
     found = sl.thresholds(fraction, noisy(alpha))
-    assert (found.dynamic, found.it, found.bp) == pytest.approx((dynamic, it, bp), rel=1e-8)
+    assert (found.dynamic, found.it, found.bp) == (pytest.approx((dynamic, it, bp), rel=1e-8) if bp else (None,) * 3)
     assert found.has_transition == (bp is not None)
 
 

@@ -5,6 +5,7 @@ rule compute_points:
     log:
         job_path("{run}", "{study}", "{batch}", "log"),
     params:
+        job=JOB,
         spec=str(job_path("{run}", "{study}", "{batch}", "json")),
     threads: lambda wildcards: RUN.resources(wildcards)["threads"]
     resources:
@@ -13,4 +14,4 @@ rule compute_points:
     conda:
         "../../environment.yml"
     shell:
-        "NUMBA_NUM_THREADS={threads} {JOB} {params.spec:q} {log:q} && touch {output:q}"
+        "NUMBA_NUM_THREADS={threads} OPENBLAS_NUM_THREADS=1 {params.job:q} {params.spec:q} {log:q} && touch {output:q}"

@@ -7,13 +7,14 @@ rule collect_table:
     log:
         job_path(RUN.id, "{study}", "table", "log"),
     params:
+        job=JOB,
         spec=str(job_path(RUN.id, "{study}", "table", "json")),
     localrule: True
     priority: 1
     conda:
         "../../environment.yml"
     shell:
-        "{JOB} {params.spec:q} {log:q}"
+        "{params.job:q} {params.spec:q} {log:q}"
 
 
 rule draw_figure:
@@ -32,10 +33,11 @@ rule draw_figure:
     log:
         job_path(RUN.id, "{study}", "figure", "log"),
     params:
+        job=JOB,
         spec=str(job_path(RUN.id, "{study}", "figure", "json")),
         caption=RUN.caption,
     localrule: True
     conda:
         "../../environment.yml"
     shell:
-        "{JOB} {params.spec:q} {log:q}"
+        "{params.job:q} {params.spec:q} {log:q}"

@@ -1,5 +1,4 @@
 # Reads and checks the config. All logic is in sbmlimits.pipeline; the rules only connect it.
-import shlex
 import sys
 from pathlib import Path
 
@@ -7,7 +6,7 @@ from sbmlimits.pipeline.run import Run
 from sbmlimits.pipeline.spec import job_path
 
 RUN = Run(workflow, checkout=Path(workflow.main_snakefile).parent)
-JOB = shlex.join([sys.executable, "-P", "-m", "sbmlimits.pipeline.job"])
+JOB = [sys.executable, "-P", "-m", "sbmlimits.pipeline.job"]
 
 # The jobs report their own progress; Snakemake's count of steps stays.
 logger.addFilter(lambda record: not str(record.msg).startswith(("Select jobs", "Execute ", "Finished jobid")))

@@ -23,6 +23,11 @@ _TAIL = 32  # the grid leaves out a mass of e^-32
 _TILTS = np.geomspace(0.004, 64, 15)
 
 
+def _dot(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Without BLAS, whose threads cost more than they save here and would change the rounding."""
+    return np.einsum("...i,i->...", rows, vector)
+
+
 @dataclass(frozen=True)
 class Beliefs:
     """A law of posteriors: at each atom, P(class s and that atom) = `density` * `odds[s]`.
@@ -42,7 +47,7 @@ class Beliefs:
         odds[:, :-2] = (doubtful[:, :, None] * np.stack([1 / up, up])[:, None, :]).reshape(2, -1)
         odds[:, -2:] = np.eye(2)
         density = np.concatenate([*[geometric_mean] * doubtful.shape[1], [0, 0]])
-        density[-2:] = (1 - channel.pi, channel.pi) - odds @ density
+        density[-2:] = (1 - channel.pi, channel.pi) - _dot(odds, density)
         return cls(density, odds)
 
     @classmethod
@@ -52,13 +57,13 @@ class Beliefs:
 
     @property
     def error(self) -> float:
-        return max(float(self.density @ self.odds.min(axis=0)), 0.0)
+        return max(float(_dot(self.density, self.odds.min(axis=0))), 0.0)
 
     @property
     def equivocation(self) -> float:
         """H(class | belief) in nats."""
         zero, one = self.odds[:, :-2]
-        return float(self.density[:-2] @ (zero * np.log1p(one / zero) + one * np.log1p(zero / one)))
+        return float(_dot(self.density[:-2], zero * np.log1p(one / zero) + one * np.log1p(zero / one)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Messages:
     def strength(self) -> float:
         """The Bhattacharyya distance between the next class laws; v / 8 in the Gaussian limit."""
         zero, one = np.sqrt(self.rates)
-        return float(self.beliefs.density @ (one - zero) ** 2) / 2
+        return float(_dot(self.beliefs.density, (one - zero) ** 2)) / 2
 
     def summed(self, channel: Channel) -> Beliefs:
         """The next beliefs, on a grid picked from the size of the messages."""
@@ -84,7 +89,7 @@ class Messages:
         with np.errstate(divide="ignore", invalid="ignore"):
             jumps = np.log(rates[1] / rates[0])
         finite = np.abs(jumps) <= 2 * CERTAIN
-        decisive = rates[:, ~finite] @ density[~finite]
+        decisive = _dot(rates[:, ~finite], density[~finite])
         jumps = np.where(finite, jumps, 0)
         weights = np.where(finite, density * np.sqrt(rates[0] * rates[1]), 0)
         spacing, reach = _spacing(jumps, weights)
@@ -92,7 +97,7 @@ class Messages:
         _spread(jumps / spacing + reach, weights, binned)
         steps = np.arange(-reach, reach + 1)
         # Degrees taken from the binned rates make the class laws sum to 1 whatever the binning did.
-        degrees = np.exp(np.outer([-0.5, 0.5], steps * spacing)) @ binned + decisive
+        degrees = _dot(np.exp(np.outer([-0.5, 0.5], steps * spacing)), binned) + decisive
         overlap = math.exp(binned.sum() - degrees.mean())
         if overlap < 1e-300:
             return Beliefs.start(channel, revealed=1)
@@ -109,7 +114,7 @@ class Messages:
 def _spacing(jumps: np.ndarray, weights: np.ndarray) -> tuple[float, int]:
     """A spacing that resolves both one message and their sum, and how many steps the largest message takes."""
     largest = max(jumps.max(), -jumps.min(), 1e-6)
-    spread = math.sqrt(abs(weights @ jumps**2))
+    spread = math.sqrt(abs(_dot(weights, jumps**2)))
     wanted = spread / max(40, 3 * math.sqrt(abs(weights.sum())))
     spacing = min(max(wanted, largest / 1000), 1 / 16)
     return spacing, int(largest / spacing) + 3
@@ -121,7 +126,7 @@ def _window(steps: np.ndarray, rates: np.ndarray) -> tuple[int, int]:
     exponents = np.outer(tilts, steps)
     convex = np.expm1(exponents) - exponents
     # Absolute values, or a negative weight far out would pull the bound in.
-    up, down = (((convex @ np.abs(side) + _TAIL) / tilts).min() for side in (rates, rates[::-1]))
+    up, down = (((_dot(convex, np.abs(side)) + _TAIL) / tilts).min() for side in (rates, rates[::-1]))
     mean = rates @ steps
     return math.floor(mean - down), math.ceil(mean + up)
 
