@@ -1,22 +1,24 @@
 """Which block model explains the labels best, and whether its beliefs can be taken at their word."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sbmlimits.graphs.graph import Graph
-from sbmlimits.inference._learning import Learner, Start, Starter, edge_mixing
-from sbmlimits.inference._noise import Labels, NoiseFit
-from sbmlimits.inference._pooling import FOLDS, Forecast, pooled
+from sbmlimits.inference._learning import Learner, Start, Starter
+from sbmlimits.inference._noise import Labels, NoiseFit, fit_noise
+from sbmlimits.inference._pooling import Forecast, pooled, softmax
 from sbmlimits.inference._slices import Slices
 from sbmlimits.inference._walks import Walks
 
-MAX_ITERATIONS = 200
-_TOLERANCE = 2e-4
-_TRIAL = (40, 2e-3)  # the iterations and the tolerance of a fit that is only compared or pooled
+MAX_ITERATIONS = 300
+_TOLERANCE = 1e-3
+_TRIAL = (42, 5e-3)  # the iterations and the tolerance of a fit that is only compared or pooled
 _OVERDISPERSED = 1.2  # the variance of the degrees over their mean, which is 1 without degree correction
+_CLEAR = 4.0  # a difference in log evidence that chance seldom makes
+_RARE = 0.03
+_SMALL_WORK = 10**7  # edges times classes, up to which cross-validation takes ten folds and not three
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +39,53 @@ class Estimate:
 def estimate(graph: Graph, labels: Labels, rng: np.random.Generator) -> Estimate:
     """The best block model's beliefs if the graph could have come from it, and otherwise a calibrated pool."""
     slices, walks = Slices(graph), Walks(graph)
-    learner, starter, sound = _best_fit(graph, slices, walks, labels)
+    learner, starter = _best_fit(graph, slices, walks, labels)
     converged = learner.run(MAX_ITERATIONS, _TOLERANCE)
-    sizes, mixing = learner.sizes, learner.mixing
-    trusted = sound and converged and not walks.has_excess_triangles(mixing, rng)
+    sizes, mixing, corrected = learner.sizes, learner.mixing, learner.degree_corrected
+    trusted = _passes_tests(learner) and not walks.has_excess_triangles(mixing, rng)
     if trusted:
         left_out, noise = learner.passing.posterior(with_side=False), learner.noise()
     else:
-        left_out, noise = pooled(_forecasts(slices, walks, learner.degree_corrected, starter), labels, FOLDS)
+        folds = 10 if graph.n_edges * labels.groups <= _SMALL_WORK else 3
+        left_out, noise = pooled(_forecasts(slices, walks, corrected, starter), labels, folds)
+    if corrected or not trusted:
+        _learn_from_isolation(left_out, graph.degrees == 0, labels, sizes, noise.alpha)
     ends = np.sqrt(mixing.sum(axis=1))
     second = np.sort(np.abs(np.linalg.eigvalsh(mixing / np.outer(ends, ends))))[-2]
     ratio = float(second**2 * walks.branching)
-    return Estimate(
-        left_out, noise, sizes, mixing, learner.degree_corrected, ratio, not trusted, converged, learner.iterations
-    )
+    return Estimate(left_out, noise, sizes, mixing, corrected, ratio, not trusted, converged, learner.iterations)
+
+
+def _best_fit(graph: Graph, slices: Slices, walks: Walks, labels: Labels) -> tuple[Learner, Starter]:
+    """The first fit that resolves every class, or else the one that predicts the labels best; and how it began."""
+    overdispersed = bool(graph.degrees.var() > _OVERDISPERSED * graph.degrees.mean())
+    common, rare = _walk_starts(walks)
+    # The degrees may vary only because those of the classes do.
+    attempts = [(False, common), *([(True, common)] if overdispersed else [])]
+    attempts += [(overdispersed, _planted_start(walks, 3, sign)) for sign in (1, -1)] + [(False, rare)]
+
+    def fit(corrected: bool, start: Start) -> tuple[float, Learner]:
+        learner = Learner(slices, labels, corrected, start)
+        learner.run(*_TRIAL)
+        admissible = corrected or _degrees_fit(graph, learner)
+        return learner.noise().evidence[0] if admissible else -math.inf, learner
+
+    best = None
+    for corrected, starter in attempts:
+        score, learner = fit(corrected, starter(labels))
+        resolved = score > -math.inf and learner.resolves_every_class()
+        if best is None or score > best[0] - (_CLEAR if resolved else 0):
+            best = score, learner, starter
+            if resolved:
+                break
+    assert best is not None
+    score, learner, starter = best
+    names = learner.best_names()
+    plain = not learner.degree_corrected or _degrees_fit(graph, learner)
+    if (names != np.arange(labels.groups)).any() or (plain and learner.degree_corrected):
+        rival_score, rival = fit(not plain, _hard_start(learner.passing.posterior()[:, names]))
+        learner = rival if rival_score > score - (_CLEAR if plain and learner.degree_corrected else 0) else learner
+    return learner, starter
 
 
 def _planted_start(walks: Walks, ratio: float, sign: int = 1) -> Starter:
@@ -59,32 +94,27 @@ def _planted_start(walks: Walks, ratio: float, sign: int = 1) -> Starter:
     return lambda _: start
 
 
-def _attempts(graph: Graph, walks: Walks) -> Iterator[tuple[bool, Starter]]:
-    """Whether to correct for degrees, and where to start: the likeliest to succeed first."""
+def _walk_starts(walks: Walks) -> tuple[Starter, Starter]:
+    """Classes guessed from walks: about as common as their labels, or with all but the commonest one rare.
 
-    def from_walks(labels: Labels) -> Start:
-        return Start(guess=walks.guess(labels))
+    Wrong labels make a small class look large, and learning takes very long to shrink it.
+    """
 
-    corrected = bool(graph.degrees.var() > _OVERDISPERSED * graph.degrees.mean())
-    if corrected:
-        yield False, from_walks  # the degrees may vary only because the classes' do
-    for starter in (_planted_start(walks, 3), from_walks, _planted_start(walks, 3, -1)):
-        yield corrected, starter
+    def common(labels: Labels) -> Start:
+        return _hard_start(walks.class_scores(labels) / np.sqrt(labels.frequencies()))
+
+    def rare(labels: Labels) -> Start:
+        scores = walks.class_scores(labels)
+        scores -= np.quantile(scores, 1 - _RARE, axis=0)
+        scores[:, labels.frequencies().argmax()] = 0
+        return _hard_start(scores)
+
+    return common, rare
 
 
-def _best_fit(graph: Graph, slices: Slices, walks: Walks, labels: Labels) -> tuple[Learner, Starter, bool]:
-    """The first fit that is sound (True), or else the one that predicts the labels best (False)."""
-    best = None
-    for corrected, starter in _attempts(graph, walks):
-        learner = Learner(slices, labels, corrected, starter(labels))
-        learner.run(*_TRIAL)
-        if learner.resolves_every_class() and (corrected or _degrees_fit(graph, learner)):
-            return learner, starter, True
-        score = learner.noise().evidence[0]
-        if best is None or score > best[0]:
-            best = score, learner, starter
-    assert best is not None
-    return best[1], best[2], False
+def _hard_start(scores: np.ndarray) -> Start:
+    groups = scores.shape[1]
+    return Start(guess=(0.98 * np.eye(groups) + 0.02 / groups).take(scores.argmax(axis=1), axis=0))
 
 
 def _degrees_fit(graph: Graph, learner: Learner) -> bool:
@@ -92,6 +122,29 @@ def _degrees_fit(graph: Graph, learner: Learner) -> bool:
     mean = graph.degrees.mean()
     between = learner.sizes @ np.square(mean * learner.mixing.sum(axis=1) / learner.sizes - mean)
     return bool(graph.degrees.var() - between <= _OVERDISPERSED * mean)
+
+
+def _passes_tests(learner: Learner) -> bool:
+    """Whether the beliefs predict labels that they leave out, and would not do clearly better if they were less sure."""
+    sizes, logs = np.log(learner.sizes), np.log(np.maximum(learner.left_out(), 1e-30))
+    tempered = softmax(np.array([1, 0.5, 0.25])[:, None, None] * (logs - sizes) + sizes)
+    own, *softer = fit_noise(tempered, learner.tested).evidence
+    by_frequency = np.log(learner.labels.frequencies())[learner.tested.classes].sum()
+    return own > max(softer) - _CLEAR and (own > by_frequency + _CLEAR or learner.resolves_every_class())
+
+
+def _learn_from_isolation(
+    beliefs: np.ndarray, isolated: np.ndarray, labels: Labels, sizes: np.ndarray, alpha: float
+) -> None:
+    """Give isolated nodes the class shares that the other isolated nodes' labels suggest, which may be unlike `sizes`."""
+    seen = labels[isolated[labels.nodes]]
+    likelihood, shares = seen.likelihood(alpha).T, sizes
+    counts, prior = np.bincount(seen.classes, minlength=len(sizes)), 2 * len(sizes) * sizes
+    for _ in range(20):
+        by_label = likelihood * shares / (likelihood @ shares)[:, None]
+        shares = (prior + counts @ by_label) / (prior.sum() + len(seen))
+    beliefs[isolated] = shares
+    beliefs[seen.nodes] = (prior + counts @ by_label - by_label[seen.classes]) / (prior.sum() + len(seen) - 1)
 
 
 def _forecasts(slices: Slices, walks: Walks, corrected: bool, best: Starter) -> list[Forecast]:

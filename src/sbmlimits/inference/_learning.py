@@ -1,4 +1,4 @@
-"""A block model and the label noise, learnt by expectation maximisation with one update for each iteration."""
+"""A block model and the label noise, learnt by expectation maximisation interleaved with belief propagation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,12 @@ import numpy as np
 from sbmlimits.inference._noise import Labels, NoiseFit, fit_noise
 from sbmlimits.inference._passing import Passing
 from sbmlimits.inference._slices import Slices
+from sbmlimits.inference.scores import best_match
 
-_WARM_UP = 3  # iterations before the first update, while the beliefs hold little but the start
-_UNDAMPED = 25
+_UPDATE_EVERY = 3  # parameters that follow each iteration chase the beliefs' transients, and can run away
+_UNDAMPED = 24
 _FIRST_ALPHA = 0.2
+_LONGEST_STRIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,6 @@ def planted(shares: np.ndarray, contrast: float) -> np.ndarray:
     """The share of edges between each two classes, if a share `contrast` of them is moved inside the classes."""
     mixing = contrast * np.diag(shares) + (1 - contrast) * np.outer(shares, shares)
     return np.maximum(mixing, 0.05 * np.outer(shares, shares)) if contrast < 0 else mixing
-
-
-def contrast_of(mixing: np.ndarray) -> float:
-    """The inverse of `planted`, which is Newman's assortativity coefficient."""
-    by_chance = mixing.sum(axis=1) @ mixing.sum(axis=1)
-    return float((mixing.trace() - by_chance) / (1 - by_chance))
 
 
 def edge_mixing(slices: Slices, beliefs: np.ndarray) -> np.ndarray:
@@ -57,52 +53,63 @@ class Learner:
     """Belief propagation whose parameters follow its beliefs.
 
     `mixing[r, s]` is the share of edge ends that lead from class r to class s. With `fixed`, the class sizes and the
-    mixing stay as they start, and only the label noise is learnt.
+    mixing stay as they start, and so does the label noise.
     """
 
     def __init__(self, slices: Slices, labels: Labels, degree_corrected: bool, start: Start, fixed: bool = False):
         self.labels, self.degree_corrected, self.iterations = labels, degree_corrected, 0
-        self._fixed, self._tested = fixed, labels.sample()
+        self._fixed, self.tested = fixed, labels.sample()
+        self._change, self._stride, self._last_step = np.inf, 1.0, np.zeros(labels.groups * (labels.groups + 1))
         self.passing = Passing(slices, labels.groups, degree_corrected)
-        self.sizes, self.alpha = labels.frequencies(), _FIRST_ALPHA
+        self.alpha = _FIRST_ALPHA
+        self.sizes = labels.frequencies() if start.guess is None else start.guess.mean(axis=0)
         self.mixing = planted(self.sizes, start.contrast) if start.guess is None else edge_mixing(slices, start.guess)
-        self._mass = self.mixing.sum(axis=1) if degree_corrected else self.sizes
         self._assume()
         self.passing.observe(labels.likelihood(self.alpha), labels.classes, labels.nodes)
         self.passing.start(start.guess)
 
     def run(self, until: int, tolerance: float) -> bool:
         """Iterate until the beliefs change by less than `tolerance` (True), or up to iteration `until` (False)."""
-        while self.iterations <= _WARM_UP + 1 or self.passing.change >= tolerance:
-            if self.iterations >= until:
-                return False
-            self.iterations += 1
-            learning = self.iterations > _WARM_UP and not self._fixed
-            self.passing.step(damping=0.5 if self._fixed or self.iterations > _UNDAMPED else 0.0, count=learning)
-            if learning:
+        while self._change >= tolerance and self.iterations < until:
+            damping, changes = 0.5 if self._fixed or self.iterations >= _UNDAMPED else 0.0, []
+            for left in reversed(range(_UPDATE_EVERY)):
+                self.passing.step(damping=damping, count=not left and not self._fixed)
+                changes.append(self.passing.change / (1 - damping))
+            self.iterations, self._change = self.iterations + _UPDATE_EVERY, max(changes)
+            if not self._fixed:
                 self._update()
-        return True
+        return self._change < tolerance
 
     def noise(self) -> NoiseFit:
         """How well the labels agree with what the rest of the graph says about their nodes."""
-        return fit_noise(self._left_out(), self._tested)
+        return fit_noise(self.left_out(), self.tested)
 
     def resolves_every_class(self) -> bool:
-        """Whether most labels of the nodes that the graph puts in a class name that class, for every class."""
-        found, groups = self._left_out().argmax(axis=1), self.labels.groups
-        agreeing = np.bincount(found, found == self._tested.classes, groups)
-        return bool((2 * agreeing > np.bincount(found, minlength=groups)).all())
+        """Whether the graph is fairly sure of the nodes that it puts in each class, and most of their labels agree."""
+        beliefs, groups = self.left_out(), self.labels.groups
+        found = beliefs.argmax(axis=1)
+        agreeing, sure = (np.bincount(found, x, groups) for x in (found == self.tested.classes, beliefs.max(axis=1)))
+        return bool((np.minimum(agreeing / 0.5, sure / 0.7) > np.bincount(found, minlength=groups)).all())
 
-    def _left_out(self) -> np.ndarray:
-        return self.passing.posterior(self._tested.nodes, with_side=False)
+    def best_names(self) -> np.ndarray:
+        """For each label, the class found that goes best with it."""
+        return best_match(self.tested.indicators().T @ self.left_out())
+
+    def left_out(self) -> np.ndarray:
+        """The beliefs of the `tested` nodes, each without its own label."""
+        return self.passing.posterior(self.tested.nodes, with_side=False)
 
     def _update(self) -> None:
-        passing, labels = self.passing, self.labels
-        self.mixing = _smoothed(passing.edge_counts)
-        self.sizes, self._mass = (
-            (share * passing.slices.n + 1) / (passing.slices.n + labels.groups)
-            for share in (passing.shares, passing.mass)
-        )
+        """The maximisation step, lengthened for as long as successive steps point the same way."""
+        passing, labels, groups = self.passing, self.labels, self.labels.groups
+        sizes = (passing.shares * passing.slices.n + 1) / (passing.slices.n + groups)
+        old, new = np.append(self.sizes, self.mixing), np.append(sizes, _smoothed(passing.edge_counts))
+        step = np.sqrt(new) - np.sqrt(old)
+        steady = step @ self._last_step > 0.8 * np.linalg.norm(step) * np.linalg.norm(self._last_step)
+        self._stride, self._last_step = min(1.5 * self._stride, _LONGEST_STRIDE) if steady else 1.0, step
+        new *= np.clip((new / old) ** (self._stride - 1), 0.7, 1 / 0.7)
+        self.sizes = new[:groups] / new[:groups].sum()
+        self.mixing = new[groups:].reshape(groups, groups) / new[groups:].sum()
         self._assume()
         alpha = self.noise().alpha
         if abs(alpha - self.alpha) > 0.01 * alpha:
@@ -110,6 +117,5 @@ class Learner:
             passing.observe(labels.likelihood(alpha), labels.classes, labels.nodes)
 
     def _assume(self) -> None:
-        self.passing.assume(
-            self.sizes, self.passing.slices.mean_degree * self.mixing / np.outer(self._mass, self._mass)
-        )
+        mass = self.mixing.sum(axis=1) if self.degree_corrected else self.sizes
+        self.passing.assume(self.sizes, self.passing.slices.mean_degree * self.mixing / np.outer(mass, mass))

@@ -37,8 +37,12 @@ class Labels:
         """P(label | class), a row for each class."""
         return SideInfo.noisy(alpha, 1, self.groups).matrix[:, :-1]
 
-    def indicators(self, n: int) -> np.ndarray:
-        """An n by `groups` matrix with a 1 for each label."""
+    def indicators(self) -> np.ndarray:
+        """A row for each label, with a 1 in the column of its class."""
+        return np.eye(self.groups)[self.classes]
+
+    def by_node(self, n: int) -> np.ndarray:
+        """The indicators with a row for each of n nodes."""
         matrix = np.zeros((n, self.groups), np.float32)
         matrix[self.nodes, self.classes] = 1
         return matrix

@@ -76,6 +76,7 @@ class Passing:
             n, beliefs = self.slices.n, np.maximum(guess.take(self.slices.order, axis=0), 2**-RANGE)
             self.mass = np.einsum("i,is->s", self._weights[:n], beliefs) / n
             self._beliefs[0][:n] = beliefs[:, 1:] / beliefs[:, :1] if self._two else beliefs
+            self._beliefs[1][:] = self._beliefs[0]
 
     def step(self, mass: np.ndarray | None = None, damping: float = 0.0, count: bool = False) -> None:
         """One iteration, in the field -affinity @ mass. By default `mass` is the mean of the last weighted beliefs.

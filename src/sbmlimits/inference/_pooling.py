@@ -7,7 +7,6 @@ import numpy as np
 from sbmlimits.inference._noise import Labels, NoiseFit, fit_noise, label_probability
 
 Forecast = Callable[[Labels], np.ndarray]
-FOLDS = 10
 _ENOUGH_TESTS = 2000
 _DOUBT = 0.05  # the share of each forecast that is spread evenly, so that none has a veto
 _SPREAD = 0.25  # the prior's standard deviation of each weight
@@ -38,12 +37,12 @@ def calibrated(logs, labels):
     weights = _weights(logs[:, tested.nodes], tested)
     graph_part = np.tensordot(weights[:-1], logs[:-1] - logs[-1], 1)
     base = (weights.sum()) * logs[-1, 0]
-    noise = fit_noise(_softmax(_TEMPERATURES[:, None, None] * graph_part[tested.nodes] + base), tested)
-    chance = _softmax(noise.evidence)
-    return _softmax(chance @ _TEMPERATURES * graph_part + base), noise
+    noise = fit_noise(softmax(_TEMPERATURES[:, None, None] * graph_part[tested.nodes] + base), tested)
+    chance = softmax(noise.evidence)
+    return softmax(chance @ _TEMPERATURES * graph_part + base), noise
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
+def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
@@ -57,7 +56,7 @@ def _weights(logs: np.ndarray, labels: Labels) -> np.ndarray:
 
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights, alpha = point[:-1], point[-1]
-        beliefs = _softmax(np.tensordot(weights, logs, 1))
+        beliefs = softmax(np.tensordot(weights, logs, 1))
         named = beliefs[rows, labels.classes]
         chances = label_probability(named, alpha, groups)
         slopes = named * (logs[:, rows, labels.classes] - (logs * beliefs).sum(axis=-1))

@@ -29,21 +29,21 @@ class Walks:
     def diffusion(self, labels: Labels) -> np.ndarray:
         """Beliefs proportional to the walks from each class's labels: sum_t (a D^-1/2 A D^-1/2)^t Y."""
         degrees = np.maximum(self._degrees, 1)
-        source = reached = labels.indicators(len(degrees)) / np.sqrt(degrees)
+        source = reached = labels.by_node(len(degrees)) / np.sqrt(degrees)
         for _ in range(_STEPS):
             reached = source + self._adjacency @ reached * (_CONTINUE / degrees)
         beliefs = reached + 1e-12 * labels.frequencies()
         return beliefs / beliefs.sum(axis=1, keepdims=True)
 
-    def guess(self, labels: Labels) -> np.ndarray:
-        """Classes regressed on the degree and on long non-backtracking walks from the labels.
+    def class_scores(self, labels: Labels) -> np.ndarray:
+        """Each label's excess over its frequency, regressed on the degree and on long non-backtracking walks from the labels.
 
         Such walks line up with the classes whatever the signs of the model's eigenvalues, and hardly ever return to
         their own label. Counts of length t follow X(t + 1) = A X(t) - (D - 1) X(t - 1).
         """
         degrees, n = self._degrees, len(self._degrees)
         length = min(max(math.ceil(math.log(1e3 * n / len(labels), self.branching + 1)), 4), 12)
-        before = labels.indicators(n)
+        before = labels.by_node(n)
         before[labels.nodes] -= before[labels.nodes].mean(axis=0)
         walks = self._adjacency @ before
         for t in range(1, length):
@@ -54,11 +54,10 @@ class Walks:
         features = np.hstack([features, np.log1p(degrees)])
         features -= features.mean(axis=0)
         features /= np.maximum(features.std(axis=0), 1e-6)
-        known, targets = features[labels.nodes].astype(float), np.eye(labels.groups)[labels.classes]
+        known, targets = features[labels.nodes].astype(float), labels.indicators()
         ridge = np.eye(known.shape[1])
         fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
-        scores = features @ (fitted / np.sqrt(labels.frequencies())).astype(np.float32)
-        return np.where(scores.argmax(axis=1)[:, None] == np.arange(labels.groups), 0.9, 0) + 0.1 / labels.groups
+        return features @ fitted.astype(np.float32)
 
     def has_excess_triangles(self, mixing: np.ndarray, rng: np.random.Generator) -> bool:
         """Whether paths of two edges close far more often than in a block model with these degrees and this mixing."""

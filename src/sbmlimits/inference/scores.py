@@ -51,11 +51,17 @@ def aligned(posterior: ArrayLike, truth: ArrayLike) -> np.ndarray:
     beliefs, classes = _checked(posterior, truth)
     groups = beliefs.shape[1]
     agreement = np.bincount(classes * groups + beliefs.argmax(axis=1), minlength=groups**2).reshape(groups, groups)
-    if groups == 2:
-        return beliefs if 2 * agreement.trace() >= len(classes) else beliefs[:, ::-1].copy()
+    return beliefs.take(best_match(agreement), axis=1)
+
+
+def best_match(agreement: np.ndarray) -> np.ndarray:
+    """A different column for each row, such that their agreement sums to the most."""
+    favourites = agreement.argmax(axis=1)
+    if len(set(favourites.tolist())) == len(favourites):  # the usual case, which spares a slow import
+        return favourites
     from scipy.optimize import linear_sum_assignment
 
-    return beliefs.take(linear_sum_assignment(agreement, maximize=True)[1], axis=1)
+    return linear_sum_assignment(agreement, maximize=True)[1]
 
 
 def nmi(a: ArrayLike, b: ArrayLike) -> float:
