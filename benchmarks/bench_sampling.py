@@ -1,0 +1,30 @@
+"""`sample` against graph-tool's generate_sbm, on one core: the median of three draws of a planted partition.
+
+graph-tool's graph may have self-loops and repeated edges, and is not charged for removing them.
+"""
+
+from typing import Any
+
+from benchmarks.harness import call, call_peer, median_seconds
+
+CASES = [(20_000, 2, 10), (100_000, 2, 100), (1_000_000, 2, 5), (1_000_000, 10, 10), (300_000, 300, 20)]
+SHARE_INSIDE = 0.7
+
+
+def ours(n: int, groups: int, degree: float) -> float:
+    import sbmlimits as sl
+
+    model = sl.Planted(groups, SHARE_INSIDE, degree)
+    edges = sl.sample(model, n=n).graph.n_edges
+    return median_seconds(lambda: sl.sample(model, n=n)) / edges
+
+
+def run() -> dict[str, list[dict[str, Any]]]:
+    rows = []
+    for n, groups, degree in CASES:
+        own = 1e9 * call(ours, n, groups, degree).result
+        peer = call_peer("graph-tool", "graph_tool_sampling.py", n, groups, SHARE_INSIDE, degree).result
+        other = 1e9 * peer["seconds"] / peer["edges"]
+        timings = {"sbmlimits, ns per edge": own, "graph-tool": other, "times faster": other / own}
+        rows.append({"n": n, "groups": groups, "degree": degree, **timings})
+    return {"sampling": rows}

@@ -1,0 +1,21 @@
+"""Time graph-tool's generate_sbm on a planted partition: n, groups, c, degree. Prints seconds and edges as JSON."""
+
+import json
+import sys
+import time
+
+import graph_tool.generation
+import numpy as np
+
+n, groups, c, degree = (kind(text) for kind, text in zip((int, int, float, float), sys.argv[1:], strict=True))
+blocks = np.random.default_rng(0).permutation(np.arange(n) % groups)
+ends = np.full((groups, groups), n * degree * (1 - c) / (groups * (groups - 1)))
+np.fill_diagonal(ends, n * degree * c / groups)
+times = []
+for _ in range(3):
+    start = time.perf_counter()
+    graph = graph_tool.generation.generate_sbm(blocks, ends, directed=False)
+    times.append(time.perf_counter() - start)
+    edges = graph.num_edges()
+    del graph
+print(json.dumps({"seconds": sorted(times)[1], "edges": edges}))
