@@ -16,7 +16,7 @@ studies:
     mu: {from: 1, to: 6, step: 1}
     epsilon: 0.1
 
-  # Figs. 4-6: a hidden community, on both sides of the threshold in alpha (0.305) and in lambda (0.245).
+  # Figs. 4-6: a hidden community, on both sides of the threshold in alpha (0.304) and in lambda (0.245).
   exit_hidden_by_alpha:
     analysis: exit
     model: hidden

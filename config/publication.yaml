@@ -1,4 +1,4 @@
-# The figures on belief propagation at publication size: n = 1e6 and dense grids. Hours on two cores; see docs/cluster.md.
+# The figures on belief propagation at publication size: n = 1e6 and dense grids. Hours on two cores; see docs/workflow.md.
 #   uv run snakemake --configfile config/publication.yaml
 seed: 1
 studies:

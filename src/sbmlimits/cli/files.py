@@ -1,12 +1,9 @@
 """What the commands that read and write networks share: their options, their checks and their account of the input."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,18 +16,6 @@ if TYPE_CHECKING:
 
 _ENDINGS = {"out": (".csv", ".parquet"), "suspects": (".csv", ".parquet"), "plot": (".png", ".pdf", ".svg")}
 _TABLE_OPTIONS = ("header", "columns", "separator", "comments", "skip_rows", "encoding")
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Keep the garbage collector from walking the libraries as they load and at exit: a quarter of a short run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def path(text: str) -> Path:

@@ -11,7 +11,6 @@ from sbmlimits.cli.files import (
     counted,
     describe_network,
     describe_outputs,
-    rare_collections,
     read_classes,
     read_network,
 )
@@ -36,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@rare_collections()
 def run(options: argparse.Namespace) -> Summary:
     check_outputs(options)
 

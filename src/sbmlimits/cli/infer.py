@@ -13,7 +13,6 @@ from sbmlimits.cli.files import (
     describe_network,
     describe_outputs,
     path,
-    rare_collections,
     read_classes,
     read_network,
 )
@@ -37,7 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_parameters(parser, ["seed"], seed=0)
 
 
-@rare_collections()
 def run(options: argparse.Namespace) -> Summary:
     check_outputs(options)
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from sbmlimits import __version__
 from sbmlimits.errors import InputError
+from sbmlimits.startup import rare_collections
 
 COMMANDS = {
     "predict": "predict the error of belief propagation for a model",
@@ -49,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     options = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
-        summary = options.run(options)
+        with rare_collections():
+            summary = options.run(options)
     except (InputError, OSError, MemoryError) as error:
         named = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)

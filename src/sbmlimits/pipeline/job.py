@@ -10,6 +10,7 @@ from typing import Any
 from sbmlimits.errors import InputError
 from sbmlimits.pipeline.published import Published
 from sbmlimits.pipeline.spec import read_spec
+from sbmlimits.startup import rare_collections
 from sbmlimits.sweep.compute import FailedPointsError, compute_points
 from sbmlimits.sweep.folders import OUTDATED
 from sbmlimits.sweep.store import Store, write_parquet
@@ -26,6 +27,7 @@ def _compute(study: Study, spec: dict[str, Any]) -> None:
     compute_points(study, list(left), list(left.values()), spec["label"])
 
 
+@rare_collections()
 def _table(study: Study) -> None:
     published = Published(study)
     tables = {published.folder / f"{name}.parquet": table for name, table in build_tables(study).items()}
@@ -35,6 +37,7 @@ def _table(study: Study) -> None:
     shutil.rmtree(OUTDATED / study.name, ignore_errors=True)
 
 
+@rare_collections()
 def _figure(study: Study) -> None:
     from sbmlimits.pipeline.figure import write_figure
 

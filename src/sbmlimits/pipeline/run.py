@@ -85,8 +85,7 @@ class Run:
 
     @property
     def _memory_mb(self) -> float:
-        limit = self.workflow.global_resources.get("mem_mb")
-        return float("inf") if limit is None else limit.value
+        return self.workflow.global_resources.get("mem_mb").value or float("inf")
 
     def _forced(self, name: str) -> bool:
         """Whether the command line asks for the study's points to be computed again."""

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from sbmlimits.errors import InputError
 from sbmlimits.models import Model, build_model
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.side import SideInfo, build_side, side_for
@@ -54,6 +55,16 @@ def draw(point: Point) -> "Sample":
     graph, truth = _graph(graph_identity(point))
     seed = _seed(graph_identity(point), identity(point, SIDE_PARAMETERS))
     return Sample(graph, truth, observe(truth, side_for(model.groups, side), seed))
+
+
+def check_propagation(point: Point) -> None:
+    """Refuse a point whose graph cannot be drawn, or on which belief propagation cannot run."""
+    model, _ = model_and_side(point)
+    if model.degree is None:
+        raise InputError("drawing a graph needs 'degree', its mean degree")
+    model.class_counts(point["n"])
+    if model.directed and (model.affinity != model.affinity.T).any():
+        raise InputError("belief propagation takes a directed model only if its affinity is symmetric")
 
 
 def propagation_cost(point: Point) -> Cost:

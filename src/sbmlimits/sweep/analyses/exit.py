@@ -5,7 +5,7 @@ from sbmlimits.models import build_model
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result, nested
 from sbmlimits.sweep.predicted import check_predictable, evolution_seconds
-from sbmlimits.sweep.sampled import algorithm_seed, draw, model_and_side, propagation_cost
+from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, model_and_side, propagation_cost
 
 
 def compute(point: Point) -> Result:
@@ -41,7 +41,7 @@ def check(point: Point) -> None:
     if point["use_fit"] and model.degree is not None:
         raise InputError("use_fit is for the Gaussian limit; there is no J function at a finite degree")
     if "n" in point:
-        model.class_counts(point["n"])
+        check_propagation(point)
     elif "replicate" in point:
         raise InputError("replicates needs n, the size of the graphs to measure on")
 

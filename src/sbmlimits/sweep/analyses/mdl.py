@@ -10,7 +10,7 @@ from sbmlimits.errors import InputError, suggestion
 from sbmlimits.models import build_model
 from sbmlimits.parameters import MODEL_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result, nested
-from sbmlimits.sweep.sampled import algorithm_seed, draw, propagation_cost
+from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, propagation_cost
 
 if TYPE_CHECKING:
     from sbmlimits.graphs.graph import Graph
@@ -60,14 +60,16 @@ def _read(point: Point) -> tuple["Graph", np.ndarray]:
     """The file's graph, and each node's known class or None."""
     import pandas as pd
 
-    from sbmlimits.graphs.labels import read_labels
+    from sbmlimits.graphs.labels import keyed_like, read_labels
     from sbmlimits.graphs.reading import read_graph
 
     graph, name = read_graph(point["graph"], point.get("directed")), point.get("truth")
     if name is None:
         return graph, np.full(graph.n_nodes, None)
     if Path(name).is_file():
-        labels = read_labels(name, graph).reindex(graph.nodes)
+        listed = read_labels(name, graph)
+        graph, _ = keyed_like(graph, listed)
+        labels = listed.reindex(graph.nodes)
     elif name in graph.attributes:
         labels = pd.Series(graph.attributes[name])
     else:
@@ -119,8 +121,8 @@ def check(point: Point) -> None:
     build_model(point).class_counts(point["n"])
     if (point.get("groups_fixed") or 1) > point["n"]:
         raise InputError("groups_fixed cannot exceed n")
-    if point["compare_bp"] and point["directed"]:
-        raise InputError("compare_bp needs undirected graphs")
+    if point["compare_bp"]:
+        check_propagation(point)
 
 
 def cost(point: Point) -> Cost:

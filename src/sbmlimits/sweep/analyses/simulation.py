@@ -2,11 +2,18 @@
 
 from functools import lru_cache
 
-from sbmlimits.errors import InputError
 from sbmlimits.models import Hidden, Symmetric
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Point, Result
-from sbmlimits.sweep.sampled import Identity, algorithm_seed, draw, identity, model_and_side, propagation_cost
+from sbmlimits.sweep.sampled import (
+    Identity,
+    algorithm_seed,
+    check_propagation,
+    draw,
+    identity,
+    model_and_side,
+    propagation_cost,
+)
 from sbmlimits.theory.channel import why_unpredictable
 
 
@@ -55,15 +62,6 @@ def _predictions(given: Identity) -> Result:
     return result
 
 
-def check(point: Point) -> None:
-    model, _ = model_and_side(point)
-    if model.degree is None:
-        raise InputError("a simulation needs 'degree', the mean degree of the graphs to draw")
-    if model.directed:
-        raise InputError("belief propagation takes undirected graphs, so directed must be false")
-    model.class_counts(point["n"])
-
-
 ANALYSIS = Analysis(
     caption="Belief propagation on sampled graphs (mean and standard error over replicates), "
     "beside density evolution at the same degree and in the Gaussian limit.",
@@ -80,7 +78,7 @@ ANALYSIS = Analysis(
         **dict.fromkeys(("converged", "predicted_converged", "up_to_swap"), bool),
     },
     compute=compute,
-    check=check,
+    check=check_propagation,
     cost=propagation_cost,
     figures=("lines", "map"),
 )
