@@ -18,7 +18,9 @@ def communities(network: Network, resolution: float, rng: np.random.Generator) -
     while True:
         labels, links, seen = np.arange(n, dtype=np.uint32), np.zeros(n, np.float32), np.empty(n + 1, np.uint32)
         order, pull = rng.permutation(n), resolution / max(len(network.neighbours), 1)
-        _move_nodes(starts, neighbours, weights, volumes, pull, order, labels, volumes.copy(), links, seen, np.ones(n, bool))
+        _move_nodes(
+            starts, neighbours, weights, volumes, pull, order, labels, volumes.copy(), links, seen, np.ones(n, bool)
+        )
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
         membership, left = labels[membership], int(labels.max()) + 1
         if left == n:

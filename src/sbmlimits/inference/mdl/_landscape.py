@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.mdl._integer_partitions import EXACT_TOTAL, lookup_tables
 from sbmlimits.inference.mdl._merges import merge_blocks
 from sbmlimits.inference.mdl._state import Network, State, Terms, count_edges
@@ -74,12 +75,17 @@ def renumbered(blocks: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(blocks) > 0) - 1).astype(np.uint16).take(blocks)
 
 
+def largest_first(blocks: np.ndarray) -> np.ndarray:
+    """The same partition, numbered by falling size."""
+    return np.argsort(np.argsort(-np.bincount(blocks), kind="stable")).take(blocks)
+
+
 def _network(coding: Coding) -> Network:
     graph, n = coding.graph, coding.n
     starts, neighbours = graph.indptr, graph.indices
     if coding.directed:
         sources, targets = coding.ends
-        reverse = graph.from_edges(targets, sources, n, directed=True)
+        reverse = Graph.from_edges(targets, sources, n, directed=True)
         starts, neighbours = graph.indptr + reverse.indptr, np.empty(2 * coding.edges, np.uint32)
         positions = np.arange(coding.edges)
         neighbours[positions + reverse.indptr[sources]] = targets
@@ -88,7 +94,9 @@ def _network(coding: Coding) -> Network:
     if coding.degree_corrected and coding.microcanonical:
         classes = coding.degree_classes.copy()
         classes[1:] += classes[0].max() + 1
-    return Network(*(np.array(array, np.uint32, order="C") for array in (starts, neighbours, coding.degrees.T, classes.T)))
+    return Network(
+        *(np.array(array, np.uint32, order="C") for array in (starts, neighbours, coding.degrees.T, classes.T))
+    )
 
 
 def _terms(coding: Coding) -> Terms:

@@ -8,20 +8,31 @@ from sbmlimits.compiled import kernel
 from sbmlimits.inference.mdl._options import LEAN
 from sbmlimits.inference.mdl._state import Network
 
+_CLIP = 2.0  # standard deviations
+
+
+def split_blocks(network: Network, blocks: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
+    """Whether each node is in the upper part of its block. Every block of two or more nodes has both parts."""
+    (n, directions), sizes = network.degrees.shape, np.bincount(blocks)
+    angle = rng.uniform(0, math.pi) if directions == 2 else math.pi / 4
+    mix, moments = np.array([math.cos(angle), math.sin(angle)]), np.empty((len(sizes), 3))
+    values, means = rng.standard_normal(n * directions, np.float32), np.empty(n, np.float32)
+    _power_iterate(network, blocks, steps, mix, values, means, moments)
+    untied = means + 1e-6 * rng.random(n)
+    return untied > (np.bincount(blocks, untied) / sizes).take(blocks)
+
 
 @kernel(**LEAN)
-def power_iterate(
+def _power_iterate(
     network: Network,
     blocks: np.ndarray,
-    values: np.ndarray,
-    sums: np.ndarray,
-    moments: np.ndarray,
-    mix: np.ndarray,
     steps: int,
-    clip: float,
-    tau: float,
+    mix: np.ndarray,
+    values: np.ndarray,
+    means: np.ndarray,
+    moments: np.ndarray,
 ) -> None:
-    """Average `values` over neighbours `steps` times, standardising them inside each block after every step.
+    """Average `values` over neighbours `steps` times, into `means`, standardising inside each block at every step.
 
     Centring removes what the blocks explain. Eigenvalues of either sign grow, so the pattern may be assortative or
     not. Clipping stops it from collapsing onto a hub or a clique. If directed, the two directions are weighted by
@@ -36,7 +47,7 @@ def power_iterate(
             for edge in range(network.starts[node], network.starts[node + 1]):
                 total += values[network.neighbours[np.uint64(edge)]]
             degree, r = network.starts[node + 1] - network.starts[node], blocks[node]
-            sums[node] = mean = total / np.float32(degree + tau)
+            means[node] = mean = total / np.float32(degree + 1)
             moments[r, 0] += degree
             moments[r, 1] += degree * mean
             moments[r, 2] += degree * mean * mean
@@ -47,5 +58,5 @@ def power_iterate(
             weight = mix[(step + d) & 1]
             for node in range(n):
                 r = blocks[node]
-                sums_value = min(max((sums[node] - moments[r, 1]) * moments[r, 2], -clip), clip)
-                values[d * n + node] = weight * sums_value
+                standardised = min(max((means[node] - moments[r, 1]) * moments[r, 2], -_CLIP), _CLIP)
+                values[d * n + node] = weight * standardised

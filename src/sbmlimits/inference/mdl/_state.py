@@ -134,8 +134,12 @@ def move_change(network: Network, terms: Terms, state: State, node: int, found: 
         left, joined = counts[row, r], counts[row, s]
         change += f[left] - f[np.uint64(left - k)] + f[joined] - f[np.uint64(joined + k)]
     to_r, to_s, from_r, from_s = tally[r], tally[s], tally[back + r], tally[back + s]
-    change += inside_term(f, directions, np.int64(counts[r, r])) - inside_term(f, directions, counts[r, r] - to_r - from_r)
-    change += inside_term(f, directions, np.int64(counts[s, s])) - inside_term(f, directions, counts[s, s] + to_s + from_s)
+    change += inside_term(f, directions, np.int64(counts[r, r])) - inside_term(
+        f, directions, counts[r, r] - to_r - from_r
+    )
+    change += inside_term(f, directions, np.int64(counts[s, s])) - inside_term(
+        f, directions, counts[s, s] + to_s + from_s
+    )
     change += f[counts[s, r]] - f[counts[s, r] + from_r - to_s]
     k_out, k_in = network.degrees[node, 0], 0
     if directions == 2:

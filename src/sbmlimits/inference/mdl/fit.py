@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlimits.errors import InputError
-from sbmlimits.inference.mdl._landscape import Landscape
+from sbmlimits.inference.mdl._landscape import Landscape, largest_first
 from sbmlimits.inference.mdl._paper import paper_search
 from sbmlimits.inference.mdl._search import Search
 from sbmlimits.inference.mdl.length import MAX_BLOCKS, Coding
@@ -61,13 +61,9 @@ def fit_blocks(
         else:
             Search(landscape, groups, rng).run(effort)
 
-    partitions = {count: _largest_first(landscape.best[count].blocks) for count in sorted(landscape.best)}
+    partitions = {count: largest_first(landscape.best[count].blocks) for count in sorted(landscape.best)}
     lengths = {count: coding.length(blocks) for count, blocks in partitions.items()}
     table = pd.DataFrame({"groups": list(lengths), "description_length": list(lengths.values())})
     table["sigma_b"] = table["description_length"] - lengths[1]
     groups = groups or min(lengths, key=lengths.__getitem__)
     return BlockFit(partitions[groups], lengths[groups], groups, lengths[groups] - lengths[1], table, partitions)
-
-
-def _largest_first(blocks: np.ndarray) -> np.ndarray:
-    return np.argsort(np.argsort(-np.bincount(blocks), kind="stable")).take(blocks)
