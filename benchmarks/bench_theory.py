@@ -9,8 +9,18 @@ from typing import Any
 
 from benchmarks.harness import call, median_seconds
 
-GAUSSIAN = [("symmetric", 2, 0.4, 0.1), ("symmetric", 3, 0.3, 0.5), ("symmetric", 6, 0.1, 0.1), ("hidden", 0.25, 0.3, 1)]
-FINITE = [("symmetric", 3, 0.3, 0.5, 3), ("symmetric", 3, 0.3, 0.5, 8), ("symmetric", 6, 0.4, 0.1, 20), ("hidden", 1, 0.3, 1, 50)]
+GAUSSIAN = [
+    ("symmetric", 2, 0.4, 0.1),
+    ("symmetric", 3, 0.3, 0.5),
+    ("symmetric", 6, 0.1, 0.1),
+    ("hidden", 0.25, 0.3, 1),
+]
+FINITE = [
+    ("symmetric", 3, 0.3, 0.5, 3),
+    ("symmetric", 3, 0.3, 0.5, 8),
+    ("symmetric", 6, 0.4, 0.1, 20),
+    ("hidden", 1, 0.3, 1, 50),
+]
 FRACTION = 0.01
 
 
@@ -34,7 +44,9 @@ def plain_loop(kind: str, signal: float, alpha: float, epsilon: float, iteration
 
     v = 0.0
     for _ in range(iterations):
-        terms = (p * quad(integrand, -9, 9, (v / 2 + h, math.sqrt(v)), epsabs=0, epsrel=1e-10)[0] for p, h in symbols if p)
+        terms = (
+            p * quad(integrand, -9, 9, (v / 2 + h, math.sqrt(v)), epsabs=0, epsrel=1e-10)[0] for p, h in symbols if p
+        )
         v = (signal**2 if kind == "symmetric" else signal) * sum(terms)
     return v
 
@@ -46,7 +58,10 @@ def gaussian(kind: str, signal: float, alpha: float, epsilon: float) -> dict[str
     result = sl.density_evolution(model, side)
     point = (kind, signal, alpha, epsilon, result.iterations)
     difference = abs(plain_loop(*point) / result.variance - 1)
-    own, plain = median_seconds(lambda: sl.density_evolution(model, side), 201), median_seconds(lambda: plain_loop(*point), 9)
+    own, plain = (
+        median_seconds(lambda: sl.density_evolution(model, side), 201),
+        median_seconds(lambda: plain_loop(*point), 9),
+    )
     timings = {"sbmlimits, µs": 1e6 * own, "quad loop, µs": 1e6 * plain, "times faster": plain / own}
     return {"iterations": result.iterations, **timings, "relative difference": difference}
 

@@ -46,19 +46,32 @@ def plain_loop(config: str) -> float:
     return time.perf_counter() - start
 
 
+def idle_snakefile_seconds() -> float:
+    """Of a one-rule Snakefile with nothing to do."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Snakefile").write_text('rule one:\n    output: touch("done")\n')
+        return statistics.median(measure([*SNAKEMAKE, "--cores", 2], 2, Path(folder)).seconds for _ in range(7))
+
+
 def _idle(folder: Path) -> float:
     return statistics.median(workflow(folder).seconds for _ in range(5))
 
 
 def run() -> dict[str, list[dict[str, Any]]]:
     def cheap(alphas: int) -> dict[str, Any]:
-        return CHEAP | {"alpha": {"from": 0.01, "to": 0.4, "count": alphas}, "epsilon": {"from": 0.1, "to": 1, "count": 10}}
+        return CHEAP | {
+            "alpha": {"from": 0.01, "to": 0.4, "count": alphas},
+            "epsilon": {"from": 0.1, "to": 1, "count": 10},
+        }
 
     with tempfile.TemporaryDirectory() as name:
         scratch, rows = Path(name), []
-        (scratch / "Snakefile").write_text('rule one:\n    output: touch("done")\n')
-        bare = statistics.median(measure([*SNAKEMAKE, "--cores", 2], 2, scratch).seconds for _ in range(6))
-        sweeps = {"10,000 cheap points": cheap(10), "100,000 cheap points": cheap(100), "1,000 simulations": SIMULATIONS}
+        bare = idle_snakefile_seconds()
+        sweeps = {
+            "10,000 cheap points": cheap(10),
+            "100,000 cheap points": cheap(100),
+            "1,000 simulations": SIMULATIONS,
+        }
         for title, study in sweeps.items():
             computing = call(plain_loop, write_config(scratch / title, study)).result / 2
             first = workflow(scratch / title)

@@ -56,7 +56,7 @@ def measure(command: Sequence[Any], cores: int = 1, cwd: Path = ROOT, **variable
         process = subprocess.Popen(
             ["taskset", "-c", ",".join(map(str, allowed)), *map(str, command)],
             cwd=cwd,
-            env=os.environ | threads | variables,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | threads | variables,
             stdout=output,
             stderr=errors,
         )

@@ -71,10 +71,14 @@ sweep=$!
 # Jobs that are already queued must not depend on the config.
 until [ -n "$(squeue --noheader)" ] || ! kill -0 $sweep 2> /dev/null; do sleep 0.2; done
 echo "studies: [half an edit" > config/config.yaml
+# A job that dies must come back asking for more.
+until [ -n "$(squeue --noheader --jobs 1 --states running)" ] || ! kill -0 $sweep 2> /dev/null; do sleep 0.1; done
+scancel --full --signal KILL 1
 wait $sweep
 
 echo "Slurm ran (job, state, CPUs, memory, time limit):"
-squeue --states all --noheader --format '  %i %T %C %m %l' | grep COMPLETED
+squeue --states all --noheader --format '  %i %T %C %m %l'
+squeue --states all --noheader --format '%T %m' | grep --quiet 'COMPLETED 9..M'
 python - << 'END'
 from pathlib import Path
 

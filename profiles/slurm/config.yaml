@@ -9,6 +9,7 @@ slurm-no-account: true
 slurm-init-seconds-before-status-checks: 10
 scheduler: greedy
 keep-going: true
+quiet: [host]
 rerun-triggers: [mtime]
 rerun-incomplete: true
 nolock: true

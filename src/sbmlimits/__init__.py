@@ -27,9 +27,16 @@ _HOMES = {
     "thresholds": "theory.transition",
     "alpha_bp": "theory.transition",
     "plan": "theory.planner",
+    "c_mdl": "theory.mdl_bounds",
+    "c_ks": "theory.mdl_bounds",
+    "b_max": "theory.mdl_bounds",
+    "detectability": "theory.mdl_bounds",
     "belief_propagation": "inference.propagation",
     "infer": "inference.labelling",
     "description_length": "inference.mdl.length",
+    "entropy": "inference.mdl.length",
+    "block_edge_counts": "inference.mdl.length",
+    "block_marginals": "inference.mdl.marginals",
     "fit_blocks": "inference.mdl.fit",
 }
 __all__ = sorted(_HOMES)
