@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _TOLERANCE = 1e-3
 _TRIAL = (42, 5e-3)  # the iterations and the tolerance of a fit that is only compared or pooled
 _OVERDISPERSED = 1.2  # the variance of the degrees over their mean, which is 1 without degree correction
 _CLEAR = 4.0  # a difference in log evidence that chance seldom makes
+_TANGLED = 0.1  # the clustering past which hubs close too many loops for belief propagation to be calibrated
 _RARE = 0.03
 _SMALL_WORK = 10**7  # edges times classes, up to which cross-validation takes ten folds and not three
 
@@ -42,17 +44,18 @@ def estimate(graph: Graph, labels: Labels, rng: np.random.Generator) -> Estimate
     learner, starter = _best_fit(graph, slices, walks, labels)
     converged = learner.run(MAX_ITERATIONS, _TOLERANCE)
     sizes, mixing, corrected = learner.sizes, learner.mixing, learner.degree_corrected
-    trusted = _passes_tests(learner) and not walks.has_excess_triangles(mixing, rng)
+    closed, expected = walks.clustering(mixing, rng)
+    trusted = closed <= min(1.25 * expected + 1e-3, _TANGLED if corrected else 1) and _passes_tests(learner)
     if trusted:
         left_out, noise = learner.passing.posterior(with_side=False), learner.noise()
     else:
         folds = 10 if graph.n_edges * labels.groups <= _SMALL_WORK else 3
-        left_out, noise = pooled(_forecasts(slices, walks, corrected, starter), labels, folds)
+        left_out, noise = pooled(_forecasts(slices, walks, corrected, starter), labels, graph.n_nodes, folds)
     if corrected or not trusted:
         _learn_from_isolation(left_out, graph.degrees == 0, labels, sizes, noise.alpha)
-    ends = np.sqrt(mixing.sum(axis=1))
-    second = np.sort(np.abs(np.linalg.eigvalsh(mixing / np.outer(ends, ends))))[-2]
-    ratio = float(second**2 * walks.branching)
+    roots = np.sqrt(mixing.sum(axis=1) if corrected else sizes)
+    *_, second, first = np.sort(np.abs(np.linalg.eigvalsh(mixing / np.outer(roots, roots))))
+    ratio = float(second**2 / first * (walks.branching if corrected else slices.mean_degree))
     return Estimate(left_out, noise, sizes, mixing, corrected, ratio, not trusted, converged, learner.iterations)
 
 
@@ -90,7 +93,7 @@ def _best_fit(graph: Graph, slices: Slices, walks: Walks, labels: Labels) -> tup
 
 def _planted_start(walks: Walks, ratio: float, sign: int = 1) -> Starter:
     """A planted partition with this Kesten-Stigum ratio, or as near to it as can be."""
-    start = Start(sign * min(math.sqrt(ratio / walks.branching), 0.9))
+    start = Start(sign * min(math.sqrt(ratio / max(walks.branching, 1)), 0.9))
     return lambda _: start
 
 
@@ -157,4 +160,5 @@ def _forecasts(slices: Slices, walks: Walks, corrected: bool, best: Starter) -> 
         return forecast
 
     tempered = [propagation(True, _planted_start(walks, ratio), fixed=True) for ratio in (1, 4)]
-    return [walks.diffusion, *tempered, propagation(corrected, best, fixed=False)]
+    diffusions = [partial(walks.diffusion, reach=0.85, balance=0.5), partial(walks.diffusion, reach=0.99, balance=0)]
+    return [*diffusions, *tempered, propagation(corrected, best, fixed=False)]

@@ -8,43 +8,49 @@ from sbmlimits.inference._noise import Labels, NoiseFit, fit_noise, label_probab
 
 Forecast = Callable[[Labels], np.ndarray]
 _ENOUGH_TESTS = 2000
-_DOUBT = 0.05  # the share of each forecast that is spread evenly, so that none has a veto
+_DOUBT = 1e-3  # the share of each forecast that is spread evenly, so that none has a veto
 _SPREAD = 0.25  # the prior's standard deviation of each weight
-_TEMPERATURES = np.linspace(0, 2, 21)
+_SCALES = np.linspace(0, 2, 21)
 
 
-def pooled(forecasts: Sequence[Forecast], labels: Labels, folds: int) -> tuple[np.ndarray, NoiseFit]:
+def pooled(forecasts: Sequence[Forecast], labels: Labels, n: int, folds: int) -> tuple[np.ndarray, NoiseFit]:
     """Beliefs proportional to prod_m forecast_m^w_m, and the label noise. No node's belief uses its own label.
 
-    The labels are dealt into `folds` folds, and each forecast is made once without each. The weights and the noise
-    are fitted to the held-out labels; a labelled node gets its held-out belief, and any other the mean over the folds.
+    The weights are fitted to held-out labels. Their common scale trades off against the noise, since a wrong label
+    and a confident mistake look alike, so those two are averaged over their joint posterior.
     """
-    fold_of = np.arange(len(labels)) % folds
-    mean, held_out = 0.0, np.empty((len(forecasts), len(labels), labels.groups))
-    for fold in range(min(folds, len(labels))):
-        hidden = fold_of == fold
-        made = np.array([np.log((1 - _DOUBT) * f(labels[~hidden]) + _DOUBT / labels.groups) for f in forecasts])
-        held_out[:, hidden] = made[:, labels.nodes[hidden]]
-        mean = mean + made / min(folds, len(labels))
-    logs = np.asarray(mean)
-    logs[:, labels.nodes] = held_out
-    logs = np.concatenate([logs, np.broadcast_to(np.log(labels.frequencies()), (1, *logs.shape[1:]))])
-    return calibrated(logs, labels)
+    logs, tested = _cross_validated(forecasts, labels, n, min(folds, len(labels))), labels[:_ENOUGH_TESTS]
+    frequencies = labels.frequencies()
+    prior = np.log(frequencies)
+    *weights, prior_weight = _weights(np.stack([*logs[:, tested.nodes], np.tile(prior, (len(tested), 1))]), tested)
+    evidence = np.tensordot(np.float32(weights), logs, 1) - sum(weights) * prior
+    # Good and Turing's estimate of the share of nodes in classes that no label names, which no forecast gets right.
+    unseen = np.count_nonzero(np.bincount(labels.classes) == 1) / (len(labels) + 2)
 
+    def beliefs(scaled_evidence: np.ndarray) -> np.ndarray:
+        return (1 - unseen) * softmax(scaled_evidence + (sum(weights) + prior_weight) * prior) + unseen * frequencies
 
-def calibrated(logs, labels):
-    tested = labels[:_ENOUGH_TESTS]
-    weights = _weights(logs[:, tested.nodes], tested)
-    graph_part = np.tensordot(weights[:-1], logs[:-1] - logs[-1], 1)
-    base = (weights.sum()) * logs[-1, 0]
-    noise = fit_noise(softmax(_TEMPERATURES[:, None, None] * graph_part[tested.nodes] + base), tested)
-    chance = softmax(noise.evidence)
-    return softmax(chance @ _TEMPERATURES * graph_part + base), noise
+    noise = fit_noise(beliefs(_SCALES[:, None, None] * evidence[tested.nodes]), tested)
+    return beliefs(softmax(noise.evidence) @ _SCALES * evidence), noise
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
+    """Probabilities proportional to exp(logits), along the last axis."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def _cross_validated(forecasts: Sequence[Forecast], labels: Labels, n: int, folds: int) -> np.ndarray:
+    """Log beliefs by forecast, node and class: from the fold without the node's label, or the mean over all folds."""
+    logs, held_out = np.zeros((len(forecasts), n, labels.groups), np.float32), np.empty((len(labels), labels.groups))
+    for total, forecast in zip(logs, forecasts, strict=True):
+        for fold in range(folds):
+            hidden = np.arange(len(labels)) % folds == fold
+            made = np.log((1 - _DOUBT) * forecast(labels[~hidden]) + _DOUBT / labels.groups)
+            held_out[hidden] = made[labels.nodes[hidden]]
+            total += made / folds
+        total[labels.nodes] = held_out
+    return logs
 
 
 def _weights(logs: np.ndarray, labels: Labels) -> np.ndarray:

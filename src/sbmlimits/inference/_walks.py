@@ -9,8 +9,7 @@ import numpy as np
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference._noise import Labels
 
-_CONTINUE = 0.85  # the probability that a walk takes another step, as in PageRank
-_STEPS = 20
+_STEPS = 30
 _WEDGES = 20_000
 
 
@@ -20,19 +19,23 @@ class Walks:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._degrees = graph, graph.degrees.astype(np.float32)[:, None]
         # How many ways lead on from the end of a random edge.
-        self.branching = max(float(np.square(graph.degrees, dtype=float).sum()) / max(len(graph.indices), 1) - 1, 1)
+        self.branching = float(graph.degrees @ (graph.degrees - 1.0)) / max(len(graph.indices), 1)
 
     @cached_property
     def _adjacency(self) -> Any:
         return self._graph.to_scipy().astype(np.float32)
 
-    def diffusion(self, labels: Labels) -> np.ndarray:
-        """Beliefs proportional to the walks from each class's labels: sum_t (a D^-1/2 A D^-1/2)^t Y."""
-        degrees = np.maximum(self._degrees, 1)
+    def diffusion(self, labels: Labels, reach: float, balance: float) -> np.ndarray:
+        """Beliefs from the walks that start at each class's labels, sum_t (reach D^-1/2 A D^-1/2)^t Y.
+
+        Each class's walks are divided by its frequency to the power `balance`. They are then squared, since raw
+        shares of walks are far less sure than they have a right to be.
+        """
+        degrees, frequencies = np.maximum(self._degrees, 1), labels.frequencies()
         source = reached = labels.by_node(len(degrees)) / np.sqrt(degrees)
         for _ in range(_STEPS):
-            reached = source + self._adjacency @ reached * (_CONTINUE / degrees)
-        beliefs = reached + 1e-12 * labels.frequencies()
+            reached = source + self._adjacency @ reached * (reach / degrees)
+        beliefs = np.square(reached / frequencies**balance) + 1e-30 * frequencies
         return beliefs / beliefs.sum(axis=1, keepdims=True)
 
     def class_scores(self, labels: Labels) -> np.ndarray:
@@ -41,15 +44,15 @@ class Walks:
         Such walks line up with the classes whatever the signs of the model's eigenvalues, and hardly ever return to
         their own label. Counts of length t follow X(t + 1) = A X(t) - (D - 1) X(t - 1).
         """
-        degrees, n = self._degrees, len(self._degrees)
-        length = min(max(math.ceil(math.log(1e3 * n / len(labels), self.branching + 1)), 4), 12)
+        degrees, n, growth = self._degrees, len(self._degrees), self.branching + 2
+        length = min(max(math.ceil(math.log(1e3 * n / len(labels), growth)), 4), 12)
         before = labels.by_node(n)
         before[labels.nodes] -= before[labels.nodes].mean(axis=0)
         walks = self._adjacency @ before
         for t in range(1, length):
             walks -= degrees * (walks.sum(axis=0) / max(degrees.sum(), 1))  # the direction that all classes share
             longer = self._adjacency @ walks - (degrees - (t > 1)) * before
-            before, walks = walks / self.branching, longer / self.branching
+            before, walks = walks / growth, longer / growth
         features = np.hstack([before / (before.std() or 1), walks / (walks.std() or 1)]) / np.sqrt(degrees + 1)
         features = np.hstack([features, np.log1p(degrees)])
         features -= features.mean(axis=0)
@@ -59,9 +62,11 @@ class Walks:
         fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
         return features @ fitted.astype(np.float32)
 
-    def has_excess_triangles(self, mixing: np.ndarray, rng: np.random.Generator) -> bool:
-        """Whether paths of two edges close far more often than in a block model with these degrees and this mixing."""
+    def clustering(self, mixing: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+        """The share of two-edge paths that close, and that share in a block model with these degrees and `mixing`."""
         graph, degrees = self._graph, self._graph.degrees
+        if not graph.n_edges:
+            return 0.0, 0.0
         middle = graph.indices[rng.integers(len(graph.indices), size=_WEDGES)]
         u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, _WEDGES))]
         u, v = u[u != v], v[u != v]
@@ -72,4 +77,4 @@ class Walks:
         closed = np.count_nonzero(graph.indices[low] == v)
         by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
         expected = by_chance * np.linalg.matrix_power(mixing / mixing.sum(axis=0), 3).trace()
-        return bool(closed > 1.25 * expected + 1e-3 * _WEDGES)
+        return closed / max(len(u), 1), float(expected) / max(len(u), 1)
