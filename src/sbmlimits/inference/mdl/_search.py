@@ -1,4 +1,4 @@
-"""The default search: two starts, then rounds of splitting every block, merging down again and annealing."""
+"""The default search: several starts, then rounds of splitting every block, merging down again and annealing."""
 
 import math
 from typing import NamedTuple
@@ -25,11 +25,12 @@ class _Regime(NamedTuple):
 # Weak structure needs the posterior's own temperature to emerge from noise. The same heat melts the fine structure of
 # a sparse, clustered graph, which then freezes worse than it was.
 _WARM = _Regime(40, _cooling(1, 0.5, 6, 1), _cooling(1, 0.15, 30, 5))
-_COOL = _Regime(12, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
-_FINISH = (_cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
-_ROUNDS = 3
+_COOL = _Regime(24, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
+_FINISH = (_cooling(1.3, 0.2, 60, 5), _cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
+_MOST_ROUNDS = 6
+_PATIENCE = 3
 _MERGE_RATIO = 1.4
-_RESOLUTION = 1.5
+_RESOLUTIONS = (0.7, 2.5)
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
 _SMALL_GRAPH = 10_000  # nodes and edges: a graph k times smaller gets k passes, up to _MOST_PASSES
 _MOST_PASSES = 8
@@ -51,11 +52,10 @@ class Search:
         """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all."""
         best = None
         for _ in range(effort * min(max(_SMALL_GRAPH // (self.edges + self.n), 1), _MOST_PASSES)):
-            divided = self._from_one_block()
-            gathered = self._from_communities(divided.groups)
-            regime = _WARM if divided.length < gathered.length else _COOL
-            found = self._improve(_shortest(divided, gathered), regime)
-            best = found if best is None else self._improve(_shortest(best, found), regime)
+            starts = [self._from_one_block(), self._from_degrees(self.landscape.best[1].blocks)]
+            starts += [self._from_communities(resolution, _shortest(*starts).groups) for resolution in _RESOLUTIONS]
+            found = self._improve(_shortest(*starts))
+            best = found if best is None else self._improve(_shortest(best, found))
 
     def relax(self, blocks: np.ndarray, temperatures: np.ndarray) -> Partition:
         """Move nodes at each of these temperatures in turn."""
@@ -81,23 +81,34 @@ class Search:
                 break
         return self._merge_down(found, _WARM)
 
-    def _from_communities(self, expected_groups: int) -> Partition:
-        """Cut modularity communities by degree. This finds many small clusters, which node moves cannot gather."""
+    def _from_communities(self, resolution: float, expected_groups: int) -> Partition:
+        """Start at modularity communities. This finds many small clusters, which node moves cannot gather."""
+        most = min(math.isqrt(self.edges) + 1, max(8 * expected_groups, 96), MAX_BLOCKS // 8)
+        labels = communities(self.landscape.network, resolution, self.rng)
+        return self._from_degrees(_pooled(labels, self.landscape.coding.degrees.sum(axis=0) + 1, most))
+
+    def _from_degrees(self, blocks: np.ndarray) -> Partition:
+        """Cut these blocks into hubs and the rest and, if directed, into net senders and the rest."""
         degrees = self.landscape.coding.degrees
         total = degrees.sum(axis=0)
-        most = min(math.isqrt(self.edges) + 1, max(8 * expected_groups, 96), MAX_BLOCKS // 8)
-        blocks = _pooled(communities(self.landscape.network, _RESOLUTION, self.rng), total + 1, most)
         median = np.searchsorted(np.cumsum(np.bincount(total, total)), self.edges)  # of the degree at an edge's end
         found = self.relax(renumbered(4 * blocks + 2 * (total > median) + (degrees[0] > degrees[-1])), _COOL.settling)
         while found.groups < (self.groups or 1):
             found = self._split(found, _COOL)
         return self._merge_down(found, _COOL)
 
-    def _improve(self, best: Partition, regime: _Regime) -> Partition:
-        rounds = _ROUNDS
-        while rounds:
-            before, best = best, _shortest(best, self._merge_down(self._split(best, regime), regime))
-            rounds -= best.groups < 1.2 * before.groups  # a round does not count while B is still growing
+    def _improve(self, best: Partition) -> Partition:
+        """Split and merge, in whichever regime last helped, until _PATIENCE rounds in a row do not."""
+        regime, other = _WARM, _COOL
+        rounds = failures = 0
+        while rounds < _MOST_ROUNDS and failures < _PATIENCE:
+            found = self._merge_down(self._split(best, regime), regime)
+            rounds += found.groups < 1.2 * best.groups or found.length >= best.length  # free while B is still growing
+            if found.length < best.length - 0.5:
+                failures = 0
+            else:
+                failures, regime, other = failures + 1, other, regime
+            best = _shortest(best, found)
         for temperatures in _FINISH:
             best = _shortest(best, self.relax(best.blocks, temperatures))
         return best
