@@ -70,7 +70,10 @@ def _uniform_edges(
     expected = counts @ probability @ counts / (1 if model.directed else 2)
     room = int(expected + 12 * math.sqrt(expected) + 100)  # passed with probability below 1e-30
     sources, targets = np.empty(room, np.int32), np.empty(room, np.int32)
-    found = _skip_through_pairs(probability, members, starts, model.directed, rng, sources, targets)
+    # In bulk, where NumPy's logarithm is vectorised. Each pair of classes takes one more, to step past its end.
+    logs = rng.random(room + probability.size)
+    np.log(np.subtract(1, logs, out=logs), out=logs)
+    found = _skip_through_pairs(probability, members, starts, model.directed, logs, sources, targets)
     return sources[:found], targets[:found]
 
 
@@ -80,31 +83,30 @@ def _skip_through_pairs(
     members: np.ndarray,
     starts: np.ndarray,
     directed: bool,
-    rng: np.random.Generator,
+    logs: np.ndarray,
     sources: np.ndarray,
     targets: np.ndarray,
 ) -> int:
-    """Visit only the pairs that are edges: the gaps between them are geometric, floor(Exp(1) / -ln(1 - p))."""
-    found = 0
+    """Visit only the pairs that are edges: the gaps between them are geometric, floor(ln U / ln(1 - p))."""
+    found = used = 0
     for r in range(len(probability)):
         for s in range(len(probability) if directed else r + 1):
             if probability[r, s] == 0:
                 continue
-            mean_gap = -1 / math.log1p(-probability[r, s])
+            per_log = 1 / math.log1p(-probability[r, s])
             rows, columns = starts[r + 1] - starts[r], starts[s + 1] - starts[s]
             # Inside a class, a row has no diagonal entry and, if undirected, nothing to its right.
             triangle = r == s and not directed
             width = columns - 1 if r == s else columns
             row, column = 0, -1
             while True:
-                column += 1 + int(min(rng.standard_exponential() * mean_gap, 4e18))
-                if triangle:
-                    while column >= row and row < rows:
-                        column -= row
-                        row += 1
-                elif column >= width:
-                    row += column // width if width else rows
-                    column %= max(width, 1)
+                column += 1 + int(min(logs[used] * per_log, 4e18))
+                used += 1
+                if not triangle and column >= 4 * width > 0:  # walking would cost n for each of many classes
+                    row, column = row + column // width, column % width
+                while column >= (row if triangle else width) and row < rows:
+                    column -= row if triangle else width
+                    row += 1
                 if row >= rows or found == len(sources):
                     break
                 sources[found] = members[starts[r] + row]
