@@ -34,6 +34,7 @@ def one_study(folder, entry):
         (f"{EVOLUTION}, n: 100", "takes no 'n'"),
         (f"{EVOLUTION}, alpha: [0.1, 1.5]", "alpha must be at least 0 and at most 1, not 1.5"),
         (f"{EVOLUTION}, alpha: '0,1'", "alpha must be a number"),
+        (f"{EVOLUTION}, degree: ", "degree must be a number"),
         (f"{EVOLUTION}, alpha: []", "alpha is an empty list"),
         (f"{EVOLUTION}, epsilon: 0.5", "epsilon needs alpha"),
         (f"{EVOLUTION}, lambda: 1", "symmetric model takes no lambda"),

@@ -1,3 +1,8 @@
+import mimetypes
+
+mimetypes.add_type("application/vnd.apache.parquet", ".parquet")  # for the report
+
+
 rule collect_table:
     """Gather a study's points from the store into its tables."""
     input:

@@ -26,6 +26,7 @@ class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         start: [resolver for resolver in resolvers if resolver[0].endswith((":null", ":merge"))]
         for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+        if start  # a value left blank is a slip, not a null
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -52,13 +53,15 @@ def located(place: str) -> Iterator[None]:
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from None
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{line}{error.problem}") from None
-    except yaml.YAMLError as error:
+        assert error.problem_mark is not None and error.problem_mark.buffer is not None
+        number = error.problem_mark.line
+        line = error.problem_mark.buffer.rstrip("\0").split("\n")[number : number + 1]
+        raise InputError(f"line {number + 1}: {error.problem}, in {''.join(line)!r:.80}") from None
+    except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise InputError(f"is not UTF-8 text ({str(error).splitlines()[0]})") from None
 
 
@@ -97,7 +100,7 @@ def check_points(study: Study) -> None:
 
 def _section(content: Any, known: Iterable[str], what: str) -> dict[str, Any]:
     if not isinstance(content, dict):
-        raise InputError(f"{what} must be a set of 'key: value' lines, not {content!r:.60}")
+        raise InputError(f"{what} must be a set of 'key: value' lines, but is {content or 'empty'!r:.60}")
     section = {_plain(key).replace("-", "_"): value for key, value in content.items()}
     for key in section:
         if key not in known:
