@@ -24,7 +24,8 @@ def log_q(totals: np.ndarray, parts: np.ndarray) -> np.ndarray:
         exact = exact[np.argsort(parts[exact])]
         ways, done = np.ones(totals[exact].max() + 1), 1
         for index, total, limit in zip(exact, totals[exact].tolist(), parts[exact].tolist(), strict=True):
-            _allow_parts(ways, done + 1, limit)
+            if limit > done:
+                _allow_parts(ways, done + 1, limit)
             result[index], done = math.log(ways[total]), limit
     few = (totals > EXACT_TOTAL) & (parts < totals**0.25)
     m, n = totals[few], parts[few]

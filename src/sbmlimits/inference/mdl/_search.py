@@ -1,5 +1,6 @@
 """The default search: several starts, then rounds of splitting every block, merging down again and annealing."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -23,12 +24,14 @@ class _Regime(NamedTuple):
 
 
 # Weak structure needs the posterior's own temperature to emerge from noise. The same heat melts the fine structure of
-# a sparse, clustered graph, which then freezes worse than it was.
+# a sparse, clustered graph, which then freezes worse than it was. The borders in a spatial graph need more to move.
 _WARM = _Regime(40, _cooling(1, 0.5, 6, 1), _cooling(1, 0.15, 30, 5))
 _COOL = _Regime(24, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
-_FINISH = (_cooling(1.3, 0.2, 60, 5), _cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
-_MOST_ROUNDS = 6
-_PATIENCE = 3
+_HOT = _Regime(40, _cooling(1.5, 0.7, 10, 1), _cooling(1.5, 0.2, 60, 5))
+_FINISH = (_cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
+_FEWEST_ROUNDS = 2
+_ROUNDS_WORK = 1200  # times E + 2N, so that a graph on which rounds are cheap gets more of them
+_PATIENCE = 4
 _MERGE_RATIO = 1.4
 _RESOLUTIONS = (0.7, 2.5)
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
@@ -46,6 +49,7 @@ class Search:
     def __init__(self, landscape: Landscape, groups: int | None, rng: np.random.Generator) -> None:
         self.landscape, self.groups, self.rng = landscape, groups, rng
         self.n, self.edges = landscape.coding.n, landscape.coding.edges
+        self.work = 0  # counted, not timed, so that the answer does not depend on the machine's load
         self.noise = rng.gumbel(size=NOISE_OFFSETS + MAX_BLOCKS).astype(np.float32)
 
     def run(self, effort: int) -> None:
@@ -68,7 +72,8 @@ class Search:
             gains[-SLOPE_ROWS, groups:] = -np.inf
             scratch = gains, np.empty(width, np.float32), np.ones(len(state.labels), bool)
             seed = int(self.rng.integers(2**63))
-            length += sweep(landscape.network, landscape.terms, state, *scratch, self.noise, temperatures, seed)
+            change, work = sweep(landscape.network, landscape.terms, state, *scratch, self.noise, temperatures, seed)
+            length, self.work = length + change, self.work + work
         return landscape.record(state, length)
 
     def _from_one_block(self) -> Partition:
@@ -98,16 +103,19 @@ class Search:
         return self._merge_down(found, _COOL)
 
     def _improve(self, best: Partition) -> Partition:
-        """Split and merge, in whichever regime last helped, until _PATIENCE rounds in a row do not."""
-        regime, other = _WARM, _COOL
+        """Split and merge, in one regime for as long as it helps, until the work or the patience runs out."""
+        regimes = itertools.cycle((_WARM, _COOL, _HOT))
+        regime = next(regimes)
         rounds = failures = 0
-        while rounds < _MOST_ROUNDS and failures < _PATIENCE:
+        allowed = self.work + _ROUNDS_WORK * (self.edges + 2 * self.n)
+        while rounds < _FEWEST_ROUNDS or (failures < _PATIENCE and self.work < allowed):
             found = self._merge_down(self._split(best, regime), regime)
-            rounds += found.groups < 1.2 * best.groups or found.length >= best.length  # free while B is still growing
+            still_growing = found.groups > 1.2 * best.groups and found.length < best.length
+            rounds += not still_growing
             if found.length < best.length - 0.5:
                 failures = 0
             else:
-                failures, regime, other = failures + 1, other, regime
+                failures, regime = failures + 1, next(regimes)
             best = _shortest(best, found)
         for temperatures in _FINISH:
             best = _shortest(best, self.relax(best.blocks, temperatures))
@@ -124,7 +132,10 @@ class Search:
         while found.groups > (self.groups or 1) and failures < 2:
             fewest = max(int(found.groups / _MERGE_RATIO), self.groups or 1)
             pairs, lengths = self.landscape.merge_path(found.blocks, fewest)
-            count = len(pairs) if self.groups else max(int(lengths.argmin()) + 1, found.groups // 25)
+            leader = _shortest(*self.landscape.best.values())
+            # Near the best B, a step ends at its shortest description, so that it cannot jump over the minimum.
+            far_off = self.groups or found.groups > max(2 * leader.groups, 2 * _FIRST_LOOK)
+            count = len(pairs) if far_off else max(int(lengths.argmin()) + 1, found.groups // 25)
             found = self.relax(merged(found.blocks, pairs[:count]), regime.settling)
             best, failures = (found, 0) if self.groups or found.length < best.length else (best, failures + 1)
         return _shortest(best, self.relax(best.blocks, regime.annealing))

@@ -24,7 +24,7 @@ from sbmlimits.inference.mdl._state import (
 NOISE_OFFSETS = 4096
 SLOPE_ROWS = 3
 LANES = 8  # rows of `gains` are padded to a multiple of this
-_RESTING_MARGIN = 5.0  # a node whose best move costs more temperatures than this rests until a neighbour moves
+_RESTING_MARGIN = 4.0  # a node whose best move costs more temperatures than this rests until a neighbour moves
 _BLOCK_BITS = 12  # enough for MAX_BLOCKS
 
 
@@ -92,15 +92,18 @@ def sweep(
     noise: np.ndarray,
     temperatures: np.ndarray,
     seed: int,
-) -> float:
-    """Offer each waking node a move, once for each temperature. No block empties. Returns the change in length."""
+) -> tuple[float, int]:
+    """Offer each waking node a move, once for each temperature. No block empties.
+
+    Returns the change in length, and the work done, in units of about the time to read one edge.
+    """
     (n, directions), groups = network.degrees.shape, len(state.own)
     for row in range(len(state.counts)):
         for s in range(groups):
             _set_gain(terms, state, gains, row, s)
     for s in range(groups):
         _set_slopes(terms, state, directions, gains, s)
-    total = 0.0
+    total, work = 0.0, 0
     for temperature in temperatures:
         for node in range(n):
             r = np.int64(state.labels[node])
@@ -109,11 +112,12 @@ def sweep(
             seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's congruential generator
             window = noise[(seed >> 40) & (NOISE_OFFSETS - 1) :]
             found = pick_up(network, state, node)
+            work += network.starts[node + 1] - np.int64(network.starts[node]) + (found + 6) * (3 + len(scores) // 32)
             s = _likeliest_block(network, state, gains, window, temperature, scores, node, found)
             change = move_change(network, terms, state, node, found, r, s) if s != r else np.inf
             awake[node] = awake[(directions - 1) * n + node] = change < _RESTING_MARGIN * temperature
             if change < temperature * (window[s] - window[r]) - 1e-7:
-                total += change
+                total, work = total + change, work + 10 * (found + 6)
                 move(network, terms, state, node, found, r, s)
                 for block in (r, s):
                     _set_slopes(terms, state, directions, gains, block)
@@ -126,4 +130,4 @@ def sweep(
                 for edge in range(network.starts[node], network.starts[node + 1]):
                     awake[network.neighbours[edge]] = True
             put_down(state, found)
-    return total
+    return total, work

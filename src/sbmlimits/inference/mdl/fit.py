@@ -62,7 +62,7 @@ def fit_blocks(
             Search(landscape, groups, rng).run(effort)
 
     partitions = {count: largest_first(landscape.best[count].blocks) for count in sorted(landscape.best)}
-    lengths = {count: coding.length(blocks) for count, blocks in partitions.items()}
+    lengths = dict(zip(partitions, coding.lengths(list(partitions.values())), strict=True))
     table = pd.DataFrame({"groups": list(lengths), "description_length": list(lengths.values())})
     table["sigma_b"] = table["description_length"] - lengths[1]
     groups = groups or min(lengths, key=lengths.__getitem__)

@@ -97,16 +97,28 @@ class Coding:
 
     def length(self, blocks: np.ndarray) -> float:
         """Sigma = S + L."""
-        sizes, sums = self._totals(blocks)
+        return self.lengths([blocks])[0]
+
+    def lengths(self, partitions: list[np.ndarray]) -> list[float]:
+        """Sigma for several partitions, which share one pass of the recurrence for q."""
+        totals = [self._totals(blocks) for blocks in partitions]
+        lengths = np.array([self._length_without_q(b, *pair) for b, pair in zip(partitions, totals, strict=True)])
+        if self.microcanonical and self.degree_corrected:
+            owners = np.repeat(np.arange(len(totals)), [sums.size for _, sums in totals])
+            parts = np.concatenate([np.tile(sizes, len(sums)) for sizes, sums in totals])
+            lengths += np.bincount(owners, log_q(np.concatenate([sums.ravel() for _, sums in totals]), parts))
+        return lengths.tolist()
+
+    def _length_without_q(self, blocks: np.ndarray, sizes: np.ndarray, sums: np.ndarray) -> float:
         total = self._entropy(blocks, sizes, sums) + self.length_of_count(len(sizes))
         if not self.microcanonical:
             return total + (self._degree_sequence_length if self.degree_corrected else 0.0)
         arrangements = gammaln(sizes + 1).sum()
         total += math.lgamma(self.n + 1) - arrangements
         if self.degree_corrected:
-            for classes, block_sums in zip(self.degree_classes, sums, strict=True):
+            for classes in self.degree_classes:
                 _, alike = _tally(classes * len(sizes) + blocks)
-                total += log_q(block_sums, sizes).sum() + arrangements - gammaln(alike + 1).sum()
+                total += arrangements - gammaln(alike + 1).sum()
         return float(total)
 
     def length_of_count(self, groups: int) -> float:
