@@ -128,18 +128,19 @@ def _degrees_fit(graph: Graph, learner: Learner) -> bool:
 
 
 def _passes_tests(learner: Learner) -> bool:
-    """Whether the beliefs predict labels that they leave out, and would not do clearly better if they were less sure."""
+    """Whether the beliefs predict labels that they leave out, and would not do clearly better if less sure."""
     sizes, logs = np.log(learner.sizes), np.log(np.maximum(learner.left_out(), 1e-30))
     tempered = softmax(np.array([1, 0.5, 0.25])[:, None, None] * (logs - sizes) + sizes)
     own, *softer = fit_noise(tempered, learner.tested).evidence
     by_frequency = np.log(learner.labels.frequencies())[learner.tested.classes].sum()
-    return own > max(softer) - _CLEAR and (own > by_frequency + _CLEAR or learner.resolves_every_class())
+    by_fitting = learner.mixing.size / 2  # the parameters have seen the labels, even where the beliefs have not
+    return own > max(softer) - _CLEAR and (own > by_frequency + by_fitting + _CLEAR or learner.resolves_every_class())
 
 
 def _learn_from_isolation(
     beliefs: np.ndarray, isolated: np.ndarray, labels: Labels, sizes: np.ndarray, alpha: float
 ) -> None:
-    """Give isolated nodes the class shares that the other isolated nodes' labels suggest, which may be unlike `sizes`."""
+    """Give isolated nodes the class shares that the other isolated nodes' labels suggest, shrunk towards `sizes`."""
     seen = labels[isolated[labels.nodes]]
     likelihood, shares = seen.likelihood(alpha).T, sizes
     counts, prior = np.bincount(seen.classes, minlength=len(sizes)), 2 * len(sizes) * sizes

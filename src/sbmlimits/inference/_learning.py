@@ -56,7 +56,9 @@ class Learner:
     mixing stay as they start, and so does the label noise.
     """
 
-    def __init__(self, slices: Slices, labels: Labels, degree_corrected: bool, start: Start, fixed: bool = False):
+    def __init__(
+        self, slices: Slices, labels: Labels, degree_corrected: bool, start: Start, fixed: bool = False
+    ) -> None:
         self.labels, self.degree_corrected, self.iterations = labels, degree_corrected, 0
         self._fixed, self.tested = fixed, labels.sample()
         self._change, self._stride, self._last_step = np.inf, 1.0, np.zeros(labels.groups * (labels.groups + 1))

@@ -8,7 +8,7 @@ from sbmlimits.inference._noise import Labels, NoiseFit, fit_noise, label_probab
 
 Forecast = Callable[[Labels], np.ndarray]
 _ENOUGH_TESTS = 2000
-_DOUBT = 1e-3  # the share of each forecast that is spread evenly, so that none has a veto
+_DOUBT = 2e-4  # the share of each forecast that is spread evenly, so that none has a veto
 _SPREAD = 0.25  # the prior's standard deviation of each weight
 _SCALES = np.linspace(0, 2, 21)
 
@@ -22,10 +22,9 @@ def pooled(forecasts: Sequence[Forecast], labels: Labels, n: int, folds: int) ->
     logs, tested = _cross_validated(forecasts, labels, n, min(folds, len(labels))), labels[:_ENOUGH_TESTS]
     frequencies = labels.frequencies()
     prior = np.log(frequencies)
-    *weights, prior_weight = _weights(np.stack([*logs[:, tested.nodes], np.tile(prior, (len(tested), 1))]), tested)
-    evidence = np.tensordot(np.float32(weights), logs, 1) - sum(weights) * prior
-    # Good and Turing's estimate of the share of nodes in classes that no label names, which no forecast gets right.
-    unseen = np.count_nonzero(np.bincount(labels.classes) == 1) / (len(labels) + 2)
+    *weights, prior_weight, alpha = _fit(np.stack([*logs[:, tested.nodes], np.tile(prior, (len(tested), 1))]), tested)
+    evidence = np.tensordot(np.array(weights, np.float32), logs, 1) - sum(weights) * prior
+    unseen = _unseen_share(labels, alpha)
 
     def beliefs(scaled_evidence: np.ndarray) -> np.ndarray:
         return (1 - unseen) * softmax(scaled_evidence + (sum(weights) + prior_weight) * prior) + unseen * frequencies
@@ -53,8 +52,18 @@ def _cross_validated(forecasts: Sequence[Forecast], labels: Labels, n: int, fold
     return logs
 
 
-def _weights(logs: np.ndarray, labels: Labels) -> np.ndarray:
-    """The most probable weights, under a prior centred on equal ones. The last, of the class sizes, may be negative."""
+def _unseen_share(labels: Labels, alpha: float) -> float:
+    """The share of nodes about which the labels teach nothing, because no right label is in their class.
+
+    Good and Turing estimate it by the share of right labels that are alone in their class. A class of c labels has
+    just one right with probability c (1 - alpha) alpha^(c - 1). Laplace's rule keeps a few labels from claiming more.
+    """
+    counts = np.bincount(labels.classes)
+    return float((counts @ alpha ** (counts - 1.0) + 1) / (len(labels) + 2))
+
+
+def _fit(logs: np.ndarray, labels: Labels) -> np.ndarray:
+    """The most probable weights under a prior centred on equal ones, then alpha. The last weight may be negative."""
     from scipy.optimize import minimize
 
     rows, groups, count = np.arange(len(labels)), labels.groups, len(logs) - 1
@@ -72,4 +81,4 @@ def _weights(logs: np.ndarray, labels: Labels) -> np.ndarray:
         return -value, -np.append(by_weight, by_alpha)
 
     bounds = [*[(0, None)] * count, (None, None), (0.01, 0.8 * (1 - 1 / groups))]
-    return minimize(cost, np.append(centre, 0.1), jac=True, bounds=bounds).x[:-1]
+    return minimize(cost, np.append(centre, 0.1), jac=True, bounds=bounds).x

@@ -39,7 +39,7 @@ class Walks:
         return beliefs / beliefs.sum(axis=1, keepdims=True)
 
     def class_scores(self, labels: Labels) -> np.ndarray:
-        """Each label's excess over its frequency, regressed on the degree and on long non-backtracking walks from the labels.
+        """A score by node and class: the labels regressed on the degree and on non-backtracking walks from labels.
 
         Such walks line up with the classes whatever the signs of the model's eigenvalues, and hardly ever return to
         their own label. Counts of length t follow X(t + 1) = A X(t) - (D - 1) X(t - 1).
