@@ -50,7 +50,7 @@ studies:
   bottleneck:
     analysis: bottleneck
     fraction: 0.01
-    alpha: [0.2, 0.4]
+    alpha: 0.4
     distance: {from: 1e-7, to: 1e-1, count: 13, log: true}
   j_fit:
     analysis: j_fit
@@ -122,13 +122,12 @@ studies:
   threshold_by_size:
     analysis: simulation
     model: hidden
-    lambda: {from: 0.25, to: 0.5, step: 0.025}
+    lambda: {from: 0.3, to: 0.65, step: 0.05}
     fraction: 0.01
-    degree: 200
-    alpha: 0.4
-    n: [5e3, 2e4, 8e4]
-    iterations: 60
-    replicates: 4
+    degree: 60
+    n: [4e3, 2e4, 1e5]
+    iterations: 50
+    replicates: 10
     plot: {y: information}
   label_budget:
     analysis: plan

@@ -61,6 +61,16 @@ def _spans_decades(values: pd.Series) -> bool:
     return bool(values.notna().any() and 0 < 200 * values.min() < values.max() < 1e12 * values.min())
 
 
+def is_shared(sheet: Sheet, column: str, x: str | None) -> bool:
+    """Whether all series would draw the same curve, as a prediction does for every n."""
+    name = sheet.pick_series(x)
+    if name is None:
+        return False
+    values, positions = sheet.table[column].astype(float).to_numpy(), sheet.positions(name, sheet.table)
+    first = values[positions == 0]
+    return all(np.array_equal(first, values[positions == at], equal_nan=True) for at in range(1, len(sheet.grid[name])))
+
+
 def _look(trace: Trace, marker: str, colour: Any) -> dict[str, Any]:
     if not trace.measured:
         return {"linestyle": trace.line}
@@ -71,7 +81,8 @@ def _draw_trace(sheet: Sheet, ax: Axes, trace: Trace, series: Series, x: str | N
     rows = sheet.rows(series.choice)
     grouped = rows[trace.column].astype(float).groupby(sheet.positions(x, rows))
     mean, at = grouped.mean(), sheet.coordinates(x)
-    look = _look(trace, series.marker, series.colour) | {"color": series.colour}
+    colour = series.colour if trace.measured or not is_shared(sheet, trace.column, x) else "0.15"
+    look = _look(trace, series.marker, colour) | {"color": colour}
     if trace.measured:
         ax.errorbar(at, mean, grouped.sem().fillna(0), elinewidth=0.8, capsize=1.5, zorder=3, **look)
     elif x is None or not sheet.is_numeric(x):
@@ -79,7 +90,7 @@ def _draw_trace(sheet: Sheet, ax: Axes, trace: Trace, series: Series, x: str | N
     else:
         ax.plot(at, mean, **look)
         alone = (mean.notna() & mean.shift(1).isna() & mean.shift(-1).isna()).to_numpy()
-        ax.plot(at[alone], mean[alone], ".", color=series.colour)
+        ax.plot(at[alone], mean[alone], ".", color=colour)
 
 
 def _mark_unconverged(sheet: Sheet, ax: Axes, column: str, series: Series, x: str | None) -> None:
@@ -138,7 +149,9 @@ def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, norm:
     crossed = [level for level in levels if norm(smooth.min()) + 0.01 < norm(level) < norm(smooth.max()) - 0.01]
     if crossed:
         inks = ["black" if diverging or norm(level) > 0.6 else "white" for level in crossed]
-        ax.clabel(ax.contour(xs, ys, smooth, crossed, colors=inks, linewidths=0.6), fontsize=7, fmt="%g")
+        contours = ax.contour(xs, ys, smooth, crossed, colors=inks, linewidths=0.6)
+        longest = [max(pieces, key=len, default=[]) for pieces in contours.allsegs]
+        ax.clabel(contours, fontsize=7, fmt="%g", manual=[line[len(line) // 2] for line in longest if len(line) > 8])
 
 
 def _edges(centres: Any) -> np.ndarray:

@@ -40,6 +40,8 @@ def _draw_series(sheet: Sheet, ax: Axes, series: Series, staircase: bool) -> Non
     if staircase:
         ax.plot(*_staircase(steps["information"]), color=series.colour, linewidth=0.5)
         sheet.explain("staircase", linewidth=0.5)
+    ax.plot(*curve[["i_in", "i_out"]].iloc[0], "o", color=series.colour, mfc="white", mew=0.8, zorder=4, clip_on=False)
+    sheet.explain("first iteration", marker="o", linestyle="", mfc="white", mew=0.8)
     end = steps["information"].iloc[-1]
     ax.plot(end, end, "o", color=series.colour, zorder=4, clip_on=False)
     sheet.explain("where it stops", marker="o", linestyle="")
@@ -80,7 +82,7 @@ def _enlarge(sheet: Sheet, chart: Axes, ax: Axes, every: list[Series], window: t
         for rows, look in ((curve, "-"), (steps[1:], ".")):
             inside = rows[rows["i_in"].between(*window)]
             ax.plot(inside["i_in"], inside["i_out"] - inside["i_in"], look, color=series.colour, markersize=4)
-    sheet.explain("one iteration", marker=".", linestyle="", markersize=4)
+    sheet.explain("each iteration", marker=".", linestyle="", markersize=4)
     ax.set(xlabel=_INPUT, ylabel=r"$I_\mathrm{out}-I_\mathrm{in}$ (bits)", xlim=window, facecolor="0.96")
     ax.set_title("the bottleneck, enlarged")
     ax.locator_params(nbins=5)

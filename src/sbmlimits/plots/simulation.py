@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from sbmlimits.plots.charts import Trace, lines_or_map
+from sbmlimits.plots.charts import Trace, is_shared, lines_or_map
 from sbmlimits.plots.sheet import Sheet
 
 
@@ -16,7 +16,9 @@ def draw(sheet: Sheet) -> Figure:
         ],
         "information": [Trace("predicted_information", "predicted")],
     }.get(y, [])
-    # Markers are joined only where no prediction runs through them.
-    predicted = bool(beside) and sheet.has("predicted_error")
+    # Markers are joined only where no prediction of their own runs through them.
+    predicted = (
+        bool(beside) and sheet.has("predicted_error") and not is_shared(sheet, "predicted_error", sheet.pick_x())
+    )
     lines_or_map(sheet, [Trace(y, "simulated", "" if predicted else "-", measured=True), *beside])
     return sheet.finish()

@@ -56,11 +56,11 @@ class Store:
 
         A damaged part counts as absent, so its points are computed again.
         """
-        wanted = pa.array(keys, pa.string())
         # Testing every part against a long list would cost parts x keys, so all parts' keys are tested at once.
         listed = {path: rows["point"] for path in self.parts() if (rows := _read_part(path, ["point"])) is not None}
         if not listed:
             return None
+        wanted = pa.array(keys, pa.string())
         hits = pc.is_in(pa.concat_arrays([points.combine_chunks() for points in listed.values()]), wanted)
         found, start = [], 0
         for path, points in listed.items():
