@@ -12,6 +12,8 @@ from platformdirs import user_cache_path
 
 from sbmlimits.fingerprint import fingerprint
 
+_SETTINGS: Any = numba.config  # its attributes are made at run time
+
 
 class _CompileNotice(event.Listener):
     """Tells the user, once, why the first call waits."""
@@ -38,16 +40,16 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    chosen = numba.config.CACHE_DIR
+    chosen = _SETTINGS.CACHE_DIR
     folder = Path(chosen or user_cache_path("sbmlimits")) / fingerprint(function.__module__)
     dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
-    if numba.config.DISABLE_JIT:
+    if _SETTINGS.DISABLE_JIT:
         return dispatcher
-    numba.config.CACHE_DIR = str(folder)
+    _SETTINGS.CACHE_DIR = str(folder)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
         pass  # no writable folder anywhere, as on some compute nodes: compile in each process
     finally:
-        numba.config.CACHE_DIR = chosen
+        _SETTINGS.CACHE_DIR = chosen
     return dispatcher

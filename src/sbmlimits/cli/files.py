@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sbmlimits.errors import InputError
+from sbmlimits.errors import InputError, located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,12 +71,11 @@ def add_labels_options(parser: argparse.ArgumentParser, purpose: str, required: 
 
 def read_classes(options: argparse.Namespace, graph: "Graph") -> tuple["Graph", "pd.Series", list[str]]:
     """The graph with every node of the labels file, the labels, and what a person should know about their match."""
-    from sbmlimits.graphs.formats.files import naming
     from sbmlimits.graphs.labels import keyed_like, read_labels, with_nodes
 
     listed = read_labels(options.labels, graph, keep_empty=True, **_table_options(options, "labels_"))
     labels = listed.dropna()
-    with naming(options.labels):
+    with located(options.labels):
         keyed, attribute = keyed_like(graph, labels)
     graph = with_nodes(keyed, listed.index)
     notes = [f"  Nodes go by their attribute {attribute!r}, as in this file."] if attribute else []

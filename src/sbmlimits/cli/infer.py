@@ -16,7 +16,7 @@ from sbmlimits.cli.files import (
     read_classes,
     read_network,
 )
-from sbmlimits.errors import InputError
+from sbmlimits.errors import InputError, located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,12 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Summary:
     check_outputs(options)
 
-    from sbmlimits.graphs.formats.files import naming
     from sbmlimits.graphs.writing import write_table
     from sbmlimits.inference.labelling import infer
 
     graph, labels, notes = read_classes(options, read_network(options))
-    with naming(options.labels):
+    with located(options.labels):
         if labels.empty:
             raise InputError("it holds no labels; to find groups without labels, use sbmlimits fit")
         found = infer(graph, labels, options.seed)

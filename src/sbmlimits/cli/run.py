@@ -6,7 +6,7 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 
 from sbmlimits.cli.common import Summary
-from sbmlimits.errors import InputError
+from sbmlimits.errors import InputError, located
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> Summary:
     from snakemake.cli import main as snakemake
 
     from sbmlimits.pipeline.bundle import BUNDLE
-    from sbmlimits.sweep.config import DEFAULT_CONFIG, located, study_entries
+    from sbmlimits.sweep.config import DEFAULT_CONFIG, study_entries
     from sbmlimits.sweep.folders import RESULTS
 
     arguments, config = list(options.arguments), options.configfile
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> Summary:
         config = Path(arguments.pop(0))
     if config is None and not (config := options.directory / DEFAULT_CONFIG).exists():
         raise InputError(f"there is no {config}; name a config file, or write an example with 'sbmlimits init'")
-    with located(str(config)):
+    with located(config):
         names = list(study_entries(config))
     if options.slurm and find_spec("snakemake_executor_plugin_slurm") is None:
         raise InputError("--slurm needs the package snakemake-executor-plugin-slurm, which the extra 'slurm' installs")

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sbmlimits.errors import InputError
+from sbmlimits.errors import InputError, located
 from sbmlimits.graphs.formats.columns import LABELS
-from sbmlimits.graphs.formats.files import PathLike, load, naming
+from sbmlimits.graphs.formats.files import PathLike, load
 from sbmlimits.graphs.formats.formulas import unescape
 from sbmlimits.graphs.formats.layout import Dialect
 from sbmlimits.graphs.formats.tables import read_table
@@ -44,7 +44,7 @@ def read_labels(
         Also return the nodes that are listed without a label, with a missing value.
     """
     known = None if graph is None else graph.nodes.append(list(_other_ids(graph).values()))
-    with naming(path):
+    with located(path):
         table = read_table(
             load(path), LABELS, Dialect(header, columns, separator, comments, skip_rows, encoding, known)
         )

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sbmlimits.errors import InputError, suggestion
+from sbmlimits.errors import InputError, located, suggestion
 from sbmlimits.graphs.convert import annotated, from_matrix
 from sbmlimits.graphs.formats._interning import intern
 from sbmlimits.graphs.formats.columns import EDGES
-from sbmlimits.graphs.formats.files import PathLike, as_utf8, ending, load, naming
+from sbmlimits.graphs.formats.files import PathLike, as_utf8, ending, load
 from sbmlimits.graphs.formats.formulas import NUMBER, unescape
 from sbmlimits.graphs.formats.layout import Dialect
 from sbmlimits.graphs.formats.markup import GML_START, read_gml, read_graphml
@@ -55,7 +55,7 @@ def read_graph(
         The attribute of a GML or GraphML file that identifies its nodes. By default a GML node goes by its label if
         each has its own, and any other node by its id.
     """
-    with naming(path):
+    with located(path):
         data = load(path)
         top = data[:2000].removeprefix(b"\xef\xbb\xbf").lstrip()
         if ending(path) == ".graphml" or top.startswith((b"<?xml", b"<graphml")):

@@ -14,12 +14,12 @@ from typing import Any
 
 import yaml
 
-from sbmlimits.errors import InputError
+from sbmlimits.errors import InputError, located
 from sbmlimits.pipeline.published import Published, Stage
 from sbmlimits.pipeline.resources import memory_limit_mb, refuse_too_large, request
 from sbmlimits.pipeline.spec import job_path, read_spec, write_spec
 from sbmlimits.sweep.batches import Batch, Machine, share_out
-from sbmlimits.sweep.config import DEFAULT_CONFIG, check_points, located, read_config
+from sbmlimits.sweep.config import DEFAULT_CONFIG, check_points, read_config
 from sbmlimits.sweep.folders import RESULTS, RUNS
 
 _FILES: dict[Stage, str] = {"table": "table.parquet", "figure": "figure.png"}
@@ -55,7 +55,7 @@ class Run:
         self.config = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         settings.configfiles = []  # or Snakemake would have cluster jobs read it again
         self.results = {study.name: Published(study) for study in read_config(self.config, settings.config)}
-        with located(str(self.config)):
+        with located(self.config):
             for name, published in self.results.items():
                 published.check_owner(self.config)
                 if not published.is_current("table"):
@@ -138,7 +138,7 @@ class Run:
     def caption(self, wildcards: Any) -> str:
         """In reStructuredText, with all of the user's text inside a literal block."""
         study = self.results[wildcards.study].study
-        shown = {
+        shown: dict[str, Any] = {
             key: values if len(values) <= 6 else [values[0], "...", values[-1]] for key, values in study.grid.items()
         }
         shown = {key: values[0] if len(values) == 1 else values for key, values in shown.items()}

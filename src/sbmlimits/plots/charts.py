@@ -82,7 +82,7 @@ def _draw_trace(sheet: Sheet, ax: Axes, trace: Trace, series: Series, x: str | N
     grouped = rows[trace.column].astype(float).groupby(sheet.positions(x, rows))
     mean, at = grouped.mean(), sheet.coordinates(x)
     colour = series.colour if trace.measured or not is_shared(sheet, trace.column, x) else "0.15"
-    look = _look(trace, series.marker, colour) | {"color": colour}
+    look: dict[str, Any] = _look(trace, series.marker, colour) | {"color": colour}
     if trace.measured:
         ax.errorbar(at, mean, grouped.sem().fillna(0), elinewidth=0.8, capsize=1.5, zorder=3, **look)
     elif x is None or not sheet.is_numeric(x):
@@ -150,7 +150,7 @@ def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, norm:
     if crossed:
         inks = ["black" if diverging or norm(level) > 0.6 else "white" for level in crossed]
         contours = ax.contour(xs, ys, smooth, crossed, colors=inks, linewidths=0.6)
-        longest = [max(pieces, key=len, default=[]) for pieces in contours.allsegs]
+        longest = [max(pieces, key=len) for pieces in contours.allsegs if pieces]
         ax.clabel(contours, fontsize=7, fmt="%g", manual=[line[len(line) // 2] for line in longest if len(line) > 8])
 
 

@@ -181,7 +181,7 @@ class Sheet:
         return self.figure
 
 
-def is_geometric(values: Sequence[float]) -> bool:
+def is_geometric(values: Sequence[float] | np.ndarray) -> bool:
     """Whether values are spread more evenly on a logarithmic scale, over more than a decade."""
     if len(values) < 3 or values[0] <= 0 or values[-1] < 12 * values[0]:
         return False

@@ -1,14 +1,13 @@
 """Reading a config file, and checking it whole."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
-from sbmlimits.errors import InputError, suggestion
+from sbmlimits.errors import InputError, located, suggestion
 from sbmlimits.parameters import PARAMETERS, Parameter, checked
 from sbmlimits.sweep.analysis import ANALYSES, Analysis, load_analysis
 from sbmlimits.sweep.axes import axis_values
@@ -42,15 +41,6 @@ def _plain(key: Any) -> str:
     return str(key).strip().lower()
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` before the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
 def read_yaml(path: Path) -> Any:
     try:
         return yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
@@ -79,7 +69,7 @@ def _top_level(content: Any) -> dict[str, Any]:
 
 def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> list[Study]:
     """The studies of a config file, with every key and value checked. `check_points` checks their combinations."""
-    with located(str(path)):
+    with located(path):
         top = _top_level(read_yaml(path)) | _section(dict(overrides or {}), ["seed"], "--config")
         seed, studies = checked("seed", top.get("seed", 0)), []
         for name, entry in top["studies"].items():

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from itertools import product
@@ -51,7 +51,7 @@ class Study:
     @classmethod
     def thaw(cls, frozen: dict[str, Any]) -> "Study":
         """The inverse of `freeze`, after a trip through JSON."""
-        return cls(**frozen | {"grid": {name: _tuples(values) for name, values in frozen["grid"].items()}})
+        return replace(cls(**frozen), grid={name: _tuples(values) for name, values in frozen["grid"].items()})
 
     def freeze(self) -> dict[str, Any]:
         return asdict(self)

@@ -42,8 +42,9 @@ class TreeCurve:
     def landmarks(self) -> list[float]:
         from scipy.interpolate import CubicSpline
 
-        strengths, lambdas = [], []
-        strength = 1e-3 * min(self.model.fraction**0.5, 1)
+        strengths: list[float] = []
+        lambdas: list[float] = []
+        strength = 1e-3 * self.model.fraction**0.5
         # The fold ends once the beliefs' overlap, exp(-strength), is far below the community's share.
         while strength < 3 - math.log(self.model.fraction) or lambdas[-1] < max(lambdas):
             try:

@@ -22,7 +22,7 @@ def compute(point: Point) -> Result:
     from sbmlimits.inference.propagation import belief_propagation
 
     (model, side), drawn = model_and_side(point), draw(point)
-    options = {name: point.get(name) for name in ("iterations", "field", "degree_corrected")}
+    options: Result = {name: point.get(name) for name in ("iterations", "field", "degree_corrected")}
     beliefs = belief_propagation(drawn.graph, drawn.observed, model, side, seed=algorithm_seed(point), **options)
     up_to_swap = model.has_unnamed_classes(side)
     posterior = scores.aligned(beliefs.posterior, drawn.truth) if up_to_swap else beliefs.posterior
