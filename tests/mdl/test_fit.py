@@ -130,3 +130,10 @@ def test_seed_decides_the_answer_and_effort_never_worsens_it():
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         fit_blocks(Graph.from_edges([0], [1], 5000, directed=False), **options)
+
+
+def test_structure_that_the_criterion_rejects_still_shows_at_its_own_b():
+    graph, truth = sample_graph(Planted(10, 0.60644, 5), 10_000, seed=1)
+    fit = fit_blocks(graph, False, "peixoto2013", groups=10)
+    assert fit.sigma_b > 0
+    assert nmi(truth, fit.blocks) > 0.35

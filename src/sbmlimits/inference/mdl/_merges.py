@@ -73,7 +73,7 @@ def merge_blocks(
         cheapest[r], known_at[r] = -np.inf, -1
     done = 0
     while done < len(pairs):
-        r = np.int64(0)
+        r = 0
         for s in range(groups):
             if cheapest[s] < cheapest[r]:
                 r = s

@@ -28,6 +28,9 @@ class _Regime(NamedTuple):
 _WARM = _Regime(40, _cooling(1, 0.5, 6, 1), _cooling(1, 0.15, 30, 5))
 _COOL = _Regime(24, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
 _HOT = _Regime(40, _cooling(1.5, 0.7, 10, 1), _cooling(1.5, 0.2, 60, 5))
+# Near the detectability limit, where the best start saves under _FAINT nats a node, structure emerges only slowly.
+_PATIENT = _Regime(150, _cooling(0.8, 0.8, 30, 0), _cooling(1, 0.15, 100, 5))
+_FAINT = 0.5
 _FINISH = (_cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
 _FEWEST_ROUNDS = 2
 _ROUNDS_WORK = 1200  # times E + 2N, so that a graph on which rounds are cheap gets more of them
@@ -54,10 +57,12 @@ class Search:
 
     def run(self, effort: int) -> None:
         """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all."""
-        best = None
+        best, one_block = None, self.landscape.best[1]
         for _ in range(effort * min(max(_SMALL_GRAPH // (self.edges + self.n), 1), _MOST_PASSES)):
-            starts = [self._from_one_block(), self._from_degrees(self.landscape.best[1].blocks)]
+            starts = [self._from_one_block(_WARM), self._from_degrees(one_block.blocks)]
             starts += [self._from_communities(resolution, _shortest(*starts).groups) for resolution in _RESOLUTIONS]
+            if one_block.length - _shortest(*starts).length < _FAINT * self.n:
+                starts.append(self._from_one_block(_PATIENT))
             found = self._improve(_shortest(*starts))
             best = found if best is None else self._improve(_shortest(best, found))
 
@@ -76,15 +81,15 @@ class Search:
             length, self.work = length + change, self.work + work
         return landscape.record(state, length)
 
-    def _from_one_block(self) -> Partition:
+    def _from_one_block(self, regime: _Regime) -> Partition:
         """Double B until the description lengthens. This finds weak and disassortative structure."""
         found = self.landscape.best[1]
         enough = max(self.groups or 1, min(_FIRST_LOOK, math.sqrt(self.edges)))
         while found.groups < min(self.n, MAX_BLOCKS):
-            before, found = found, self._split(found, _WARM)
+            before, found = found, self._split(found, regime)
             if found.groups >= enough and found.length > before.length:
                 break
-        return self._merge_down(found, _WARM)
+        return self._merge_down(found, regime)
 
     def _from_communities(self, resolution: float, expected_groups: int) -> Partition:
         """Start at modularity communities. This finds many small clusters, which node moves cannot gather."""

@@ -153,7 +153,7 @@ def move_change(network: Network, terms: Terms, state: State, node: int, found: 
 @kernel(**INLINED)
 def mirror(row: int, groups: int, directions: int) -> tuple[int, int]:
     """For a row of edges: (offset, t) such that counts[row, r] is counts[offset + r, t], seen from the other end."""
-    return (0, row - groups) if row >= groups else ((directions - 1) * groups, row + 0)
+    return (0, row - groups) if row >= groups else ((directions - 1) * groups, row)
 
 
 @kernel(**INLINED)

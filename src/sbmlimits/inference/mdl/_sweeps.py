@@ -122,10 +122,10 @@ def sweep(
                 for block in (r, s):
                     _set_slopes(terms, state, directions, gains, block)
                     for i in range(found):
-                        row = np.int64(state.rows[i])
-                        _set_gain(terms, state, gains, row, block)
-                        if row < directions * groups:
-                            offset, t = mirror(row, groups, directions)
+                        changed = np.int64(state.rows[i])
+                        _set_gain(terms, state, gains, changed, block)
+                        if changed < directions * groups:
+                            offset, t = mirror(changed, groups, directions)
                             _set_gain(terms, state, gains, offset + block, t)
                 for edge in range(network.starts[node], network.starts[node + 1]):
                     awake[network.neighbours[edge]] = True

@@ -41,7 +41,7 @@ def fit_blocks(
     """Search for the partition with the shortest description length.
 
     `groups` fixes the number of occupied blocks; without it, the search chooses. Time grows in proportion to `effort`.
-    `method="paper"` is the 2013 paper's chain and Fibonacci search, which is slower and finds longer descriptions.
+    `method="paper"` is the 2013 paper's chain and Fibonacci search, which is slower and seldom does better.
     Both run on one thread, and give the same answer for the same seed.
     """
     rng, effort = np.random.default_rng(checked("seed", seed)), checked("effort", effort)
