@@ -1,9 +1,9 @@
 """Belief propagation: time for each directed message beside PGMax, on more cores, and at ten million nodes.
 
 Ours is one call of `belief_propagation` with 50 iterations, so it includes checking the input, laying out the graph and
-building the posterior. PGMax's is its compiled sum-product loop alone, on the same graph and core, for 10 iterations;
+building the posterior. PGMax's is its compiled sum-product loop alone, on the same graph and core, for 5 iterations;
 building its factor graph and compiling are left out. "Stream" is the time for NumPy to read the neighbour array and
-to read and write one message array, once, and "iteration" is ours without the set-up.
+to read and write one array of messages and one of beliefs, once, and "iteration" is ours without the set-up.
 """
 
 import tempfile
@@ -16,14 +16,12 @@ import sbmlimits as sl
 from benchmarks.harness import call, call_peer, median_seconds
 from sbmlimits.graphs.sampling import Sample
 
-ITERATIONS, PEER_ITERATIONS = 50, 10
+ITERATIONS, PEER_ITERATIONS = 50, 5
 AGAINST_PGMAX = [  # classes, nodes, degree
     *[(2, 20_000, degree) for degree in (5, 12, 100)],
-    (2, 200_000, 10),
     (2, 1_000_000, 5),
     (4, 20_000, 10),
-    (4, 200_000, 10),
-    (10, 20_000, 10),
+    (10, 20_000, 5),
 ]
 
 
@@ -40,7 +38,7 @@ def nanoseconds(groups: int, n: int, degree: int) -> dict[str, float]:
         return median_seconds(lambda: sl.belief_propagation(drawn.graph, drawn.observed, model, side, iterations))
 
     whole, setup = seconds(ITERATIONS), seconds(0)
-    held = np.ones(messages * (1 if groups == 2 else groups), np.float32)
+    held = np.ones((messages + n) * (1 if groups == 2 else groups), np.float32)
     stream = median_seconds(lambda: (drawn.graph.indices.max(), np.negative(held, out=held)), 9)
     times = {"whole": whole / ITERATIONS, "iteration": (whole - setup) / ITERATIONS, "stream": stream}
     return {name: 1e9 * value / messages for name, value in times.items()}

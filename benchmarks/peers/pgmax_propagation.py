@@ -19,11 +19,10 @@ graph.add_factors(fgroup.PairwiseFactorGroup(variables_for_factors=pairs, log_po
 propagation = infer.build_inferer(graph.bp_state, backend="bp")
 start = propagation.init(evidence_updates={variables: problem["log_prior"]})
 run = jax.jit(lambda arrays: propagation.run(arrays, num_iters=iterations, damping=0.0, temperature=1.0))
-run = run.lower(start).compile()
 
 times = []
-for _ in range(2):
+for _ in range(2):  # the first run compiles
     began = time.perf_counter()
     jax.block_until_ready(run(start))
     times.append(time.perf_counter() - began)
-print(json.dumps(min(times)))
+print(json.dumps(times[-1]))

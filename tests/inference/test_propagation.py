@@ -129,6 +129,13 @@ def test_it_converges_to_calibrated_beliefs(model, side, seed):
     assert wrong == pytest.approx(1 - result.posterior.max(axis=1).mean(), abs=0.015)
 
 
+def test_a_few_noisy_labels_undo_a_swap_of_unequal_classes():
+    model = sl.BlockModel([0.3, 0.7], [[9, 2], [2, 5]], 100)
+    for seed in range(12):
+        result, truth = solved(model, NOISY(0.35, 0.03), 5000, seed)
+        assert error(result.posterior, truth) < 0.01
+
+
 def test_below_the_kesten_stigum_bound_it_claims_nothing():
     result, _ = solved(sl.Symmetric(1.5, 10), None, 10_000)
     assert result.converged

@@ -168,9 +168,9 @@ def prefetch(_: Any, table: Any, positions: Any, row: Any, stride: Any, column: 
     def emit(builder: Any, *at: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read_keep_data = [cgutils.int32_t(option) for option in (0, 3, 1)]
+        for_reading_into_l2 = [cgutils.int32_t(option) for option in (0, 2, 1)]
         for address in _addresses(builder, *at):
-            builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *read_keep_data])
+            builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_into_l2])
 
     return _typed(types.void, [table, positions, row, stride, column], emit)
 

@@ -8,7 +8,7 @@ from sbmlimits.compiled import kernel
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference._lanes import LANES, aligned_zeros
 
-LOOKAHEAD = 4  # how many rows ahead the kernels prefetch
+LOOKAHEAD = 12  # how many rows ahead the kernels prefetch
 _PART_ROWS = 2**15  # about half a millisecond of work
 
 

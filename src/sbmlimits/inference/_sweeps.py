@@ -36,6 +36,7 @@ from sbmlimits.inference._slices import LOOKAHEAD
 
 LEAST_AFFINITY = 2.0**-24
 RANGE = 60.0
+_CACHED_NODES = 500_000  # up to here, prefetching one float for each neighbour costs more than it saves
 SCRATCH_ROWS = 5  # for each class
 # What `believe` sums for each class, over nodes of weight w and belief b: b, w b and w |change in b|.
 SHARE, MASS, CHANGE = range(3)
@@ -69,7 +70,8 @@ def collect(
         remaining = load(degrees, block)
         for row in range(starts[block], starts[block + 1]):
             prefetch(beliefs, neighbours, row + LOOKAHEAD, groups, 0)
-            prefetch(beliefs, neighbours, row + LOOKAHEAD, groups, groups - 1)
+            if LANES % groups:  # a node's beliefs may cross a cache line
+                prefetch(beliefs, neighbours, row + LOOKAHEAD, groups, groups - 1)
             for s in range(groups):
                 store(scratch, mine + s, load(scratch, own + s) / load(messages, row * groups + s))
             total = spread(0.0)
@@ -167,6 +169,8 @@ def collect_two(
         own, remaining = load(earlier, block), load(degrees, block)
         mantissa, exponents = spread(1.0), spread(0.0)
         for row in range(starts[block], starts[block + 1]):
+            if len(beliefs) > _CACHED_NODES:
+                prefetch(beliefs, neighbours, row + LOOKAHEAD, 1, 0)
             # Both cavity beliefs are left as unnormalised pairs, (held, own) and (zero, one), to save divisions.
             held = load(messages, row)
             zero = a01 * held + a11 * own

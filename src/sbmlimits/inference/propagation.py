@@ -74,28 +74,48 @@ def belief_propagation(
     passing.start()
     if callback:
         callback(0, passing.posterior())
-    rng, retries = np.random.default_rng([seed, 2]), 0
-    if _has_twins(likelihood, affinity @ mass):
-        passing.start(_pushed(passing.posterior(), rng))
-        retries = 10 + model.groups if field and iterations is None else 0
+    push = np.random.default_rng([seed, 2]) if _has_twins(likelihood, affinity @ mass) else None
+    if push:
+        passing.start(_pushed(passing.posterior(), push))
+    open_ended, cap = iterations is None, MAX_ITERATIONS if iterations is None else iterations
+    retries = 10 + model.groups if field and open_ended else 0
     t = age = 0
-    while t < MAX_ITERATIONS and not passing.converged if iterations is None else t < iterations:
+    while t < cap and not (open_ended and passing.converged):
         t, age = t + 1, age + 1
-        passing.step(None if field else mass, 0.5 if iterations is None and age > UNDAMPED_ITERATIONS else 0.0)
+        passing.step(None if field else mass, 0.5 if open_ended and age > UNDAMPED_ITERATIONS else 0.0)
         if callback:
             callback(t, passing.posterior())
-        if retries and (passing.converged or age % _PATIENCE == 0) and t < MAX_ITERATIONS / 2:
-            excess = (passing.shares - sizes) / np.sqrt(sizes / graph.n_nodes)
-            if np.abs(excess).max() > 4:  # chance merged two groups or swapped their names: part them again
-                guess, pair = passing.posterior(), [excess.argmax(), excess.argmin()]
-                guess[:, pair] = guess[:, pair].sum(axis=1, keepdims=True) * sizes[pair] / sizes[pair].sum()
-                passing.start(_pushed(guess, rng))
+        if retries and t < cap / 2 and (passing.converged or age % _PATIENCE == 0):
+            guess = _second_guess(passing, sizes, likelihood, symbols, push)
+            if guess is not None:
+                passing.start(guess)
                 retries, age = retries - 1, 0
     return Beliefs(passing.posterior(), passing.converged, t)
 
 
 def _pushed(beliefs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return beliefs * rng.uniform(1 - _PUSH, 1 + _PUSH, beliefs.shape)
+
+
+def _second_guess(
+    passing: Passing, sizes: np.ndarray, likelihood: np.ndarray, symbols: np.ndarray, push: np.random.Generator | None
+) -> np.ndarray | None:
+    """Beliefs to start again from, if the class sizes show that chance has merged two groups or swapped their names.
+
+    The fullest and the emptiest class are mixed and pushed apart anew, or swapped if the side information says so.
+    """
+    excess = (passing.shares - sizes) / np.sqrt(sizes / len(symbols))
+    if np.abs(excess).max() < 4:
+        return None
+    pair = np.array([excess.argmax(), excess.argmin()])
+    beliefs = passing.posterior(with_side=push is not None)
+    guess = beliefs.copy()
+    if push:
+        guess[:, pair] = beliefs[:, pair].sum(axis=1, keepdims=True) * sizes[pair] / sizes[pair].sum()
+        return _pushed(guess, push)
+    guess[:, pair] = beliefs[:, pair[::-1]]
+    kept, swapped = (np.log((x * likelihood.T[symbols]).sum(axis=1) + 1e-12).sum() for x in (beliefs, guess))
+    return guess if swapped > kept + 1 else None
 
 
 def _undirected(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:
