@@ -1,7 +1,7 @@
 """Which block model explains the labels best, and whether its beliefs can be taken at their word."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -47,7 +47,9 @@ def estimate(graph: Graph, labels: Labels, rng: np.random.Generator) -> Estimate
     closed, expected = walks.clustering(mixing, rng)
     trusted = closed <= min(1.25 * expected + 1e-3, _TANGLED if corrected else 1) and _passes_tests(learner)
     if trusted:
-        left_out, noise = learner.passing.posterior(with_side=False), learner.noise()
+        # Where the graph says little, surer beliefs and noisier labels would explain the labels as well.
+        determined = _tempered(learner, [1, 1.5, 2, 3]).determined
+        left_out, noise = learner.passing.posterior(with_side=False), replace(learner.noise(), determined=determined)
     else:
         folds = 10 if graph.n_edges * labels.groups <= _SMALL_WORK else 3
         left_out, noise = pooled(_forecasts(slices, walks, corrected, starter), labels, graph.n_nodes, folds)
@@ -127,11 +129,15 @@ def _degrees_fit(graph: Graph, learner: Learner) -> bool:
     return bool(graph.degrees.var() - between <= _OVERDISPERSED * mean)
 
 
+def _tempered(learner: Learner, powers: list[float]) -> NoiseFit:
+    """The noise fitted to the left-out beliefs with the graph's evidence raised to each of `powers`."""
+    sizes, logs = np.log(learner.sizes), np.log(np.maximum(learner.left_out(), 1e-30))
+    return fit_noise(softmax(np.multiply.outer(powers, logs - sizes) + sizes), learner.tested)
+
+
 def _passes_tests(learner: Learner) -> bool:
     """Whether the beliefs predict labels that they leave out, and would not do clearly better if less sure."""
-    sizes, logs = np.log(learner.sizes), np.log(np.maximum(learner.left_out(), 1e-30))
-    tempered = softmax(np.array([1, 0.5, 0.25])[:, None, None] * (logs - sizes) + sizes)
-    own, *softer = fit_noise(tempered, learner.tested).evidence
+    own, *softer = _tempered(learner, [1, 0.5, 0.25]).evidence
     by_frequency = np.log(learner.labels.frequencies())[learner.tested.classes].sum()
     by_fitting = learner.mixing.size / 2  # the parameters have seen the labels, even where the beliefs have not
     return own > max(softer) - _CLEAR and (own > by_frequency + by_fitting + _CLEAR or learner.resolves_every_class())

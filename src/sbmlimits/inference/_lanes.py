@@ -35,10 +35,11 @@ register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
-    """Zeros whose rows of sixteen each lie within one cache line."""
+    """Zeros whose rows of sixteen each lie within one cache line, and which start a huge page if they are large."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+    boundary = 2**21 if size > 2**20 else 64
+    memory = np.zeros(size + 2 * boundary, np.uint8)
+    start = -memory.ctypes.data % boundary
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -13,6 +13,7 @@ from sbmlimits.inference.scores import best_match
 _UPDATE_EVERY = 3  # parameters that follow each iteration chase the beliefs' transients, and can run away
 _UNDAMPED = 24
 _FIRST_ALPHA = 0.2
+_ALPHA_STEP = 0.05
 _LONGEST_STRIDE = 8
 
 
@@ -113,7 +114,8 @@ class Learner:
         self.sizes = new[:groups] / new[:groups].sum()
         self.mixing = new[groups:].reshape(groups, groups) / new[groups:].sum()
         self._assume()
-        alpha = self.noise().alpha
+        # A jump in alpha would echo back through the neighbours' damped beliefs, and look like evidence.
+        alpha = self.alpha + np.clip((self.noise().alpha - self.alpha) / 2, -_ALPHA_STEP, _ALPHA_STEP)
         if abs(alpha - self.alpha) > 0.01 * alpha:
             self.alpha = alpha
             passing.observe(labels.likelihood(alpha), labels.classes, labels.nodes)

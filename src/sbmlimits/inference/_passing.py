@@ -73,7 +73,8 @@ class Passing:
         self._update_beliefs()
         self.converged = False
         if guess is not None:
-            n, beliefs = self.slices.n, np.maximum(guess.take(self.slices.order, axis=0), 2**-RANGE)
+            n, beliefs = self.slices.n, guess.take(self.slices.order, axis=0)
+            np.maximum(beliefs, 2**-RANGE, out=beliefs)
             self.mass = np.einsum("i,is->s", self._weights[:n], beliefs) / n
             self._beliefs[0][:n] = beliefs[:, 1:] / beliefs[:, :1] if self._two else beliefs
             self._beliefs[1][:] = self._beliefs[0]

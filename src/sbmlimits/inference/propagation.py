@@ -94,7 +94,7 @@ def belief_propagation(
 
 
 def _pushed(beliefs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return beliefs * rng.uniform(1 - _PUSH, 1 + _PUSH, beliefs.shape)
+    return np.multiply(beliefs, rng.uniform(1 - _PUSH, 1 + _PUSH, beliefs.shape), dtype=np.float32)
 
 
 def _second_guess(
