@@ -56,11 +56,6 @@ class Model:
             raise InputError(f"n = {n} is too small for this model: class {counts.argmin()} would be empty")
         return counts
 
-    def has_trivial_fixed_point(self, side: SideInfo | None) -> bool:
-        """Whether neither side information nor degrees say anything of a node's class, so that beliefs start stuck."""
-        degrees = self.affinity @ self.sizes
-        return not (side and side.informative) and bool(np.ptp(degrees) <= 1e-12 * degrees.max())
-
     def has_unnamed_classes(self, side: SideInfo | None) -> bool:
         """Whether some classes can be told apart only by breaking a symmetry, and so only up to a swap."""
         degrees = self.affinity @ self.sizes

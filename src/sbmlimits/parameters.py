@@ -35,8 +35,8 @@ class Parameter:
             case "text":
                 return self._text(value)
             case "vector":
-                return self._vector(value)
-        rows = tuple(self._vector(row) for row in self._items(value))
+                return self._vector(value, value)
+        rows = tuple(self._vector(row, value) for row in self._items(value, value))
         if len({len(row) for row in rows}) > 1:
             raise InputError(f"{self.name} must have rows of equal length, not {[len(row) for row in rows]}")
         return rows
@@ -79,14 +79,14 @@ class Parameter:
             raise InputError(f"unknown {self.name} {value!r}; {suggestion(value, self.choices)}")
         return value.lower() if self.choices else value
 
-    def _vector(self, value: Any) -> tuple[float, ...]:
-        return tuple(self._number(item) for item in self._items(value))
+    def _vector(self, value: Any, whole: Any) -> tuple[float, ...]:
+        return tuple(self._number(item) for item in self._items(value, whole))
 
-    def _items(self, value: Any) -> list[Any]:
+    def _items(self, value: Any, whole: Any) -> list[Any]:
         items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else []
         if not items:
             shape = "numbers, such as [0.3, 0.7]" if self.kind == "vector" else "rows, such as [[0.8, 0.2], [0.1, 0.9]]"
-            raise InputError(f"{self.name} must be a list of {shape}; found {value!r}")
+            raise InputError(f"{self.name} must be a list of {shape}; found {whole!r:.80}")
         return items
 
 

@@ -121,3 +121,12 @@ def test_exit_curve_closes_in_from_both_starts():
 def test_more_than_two_classes_are_refused():
     with pytest.raises(sl.InputError, match="two classes, not 3"):
         sl.density_evolution(sl.Planted(3, 0.7, 10))
+
+
+@pytest.mark.parametrize(
+    ("inside", "side"), [(9.600001, None), (9.6, noisy(0.3, 1e-12)), (9.6, noisy(0.4999999)), (9.6, noisy(0, 1e-9))]
+)
+def test_the_faintest_hint_does_not_hide_an_unstable_point(inside, side):
+    result = sl.density_evolution(sl.BlockModel([0.5, 0.5], [[9.6, 2.4], [2.4, inside]]), side)
+    assert result.converged
+    assert result.error_reached == pytest.approx(sl.density_evolution(sl.Planted(2, 0.8, 6)).error_broken, rel=1e-4)

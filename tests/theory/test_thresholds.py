@@ -51,6 +51,10 @@ def test_alpha_bp_inverts_lambda_bp():
     assert sl.alpha_bp(0.1, 0.01) is None  # past the end of the transition
 
 
+def test_alpha_bp_at_finite_degree():
+    assert sl.thresholds(0.01, noisy(sl.alpha_bp(0.3, 0.01, degree=300)), degree=300).bp == pytest.approx(0.3, abs=1e-4)
+
+
 def test_the_three_thresholds_meet_at_the_critical_point():
     alpha, lambda_ = critical_point(0.01)
     assert not sl.thresholds(0.01, noisy(alpha - 1e-6)).has_transition
@@ -64,7 +68,9 @@ def test_curvature_law(distance, iterations):
     assert (passage.iterations, passage.predicted_iterations) == pytest.approx((iterations, iterations), abs=1)
 
 
-@pytest.mark.parametrize(("fraction", "alpha", "degree"), [(0.01, 0.4, 200), (0.001, 0.3, 100)])
+@pytest.mark.parametrize(
+    ("fraction", "alpha", "degree"), [(0.01, 0.4, 200), (0.001, 0.3, 100), (1e-4, 0.3, 1000), (1e-5, 0.5, 100)]
+)
 def test_finite_degree_threshold_is_where_plain_iteration_jumps(fraction, alpha, degree):
     bp = sl.thresholds(fraction, noisy(alpha), degree).bp
     runs = [sl.density_evolution(sl.Hidden(bp + d, fraction, degree), noisy(alpha)) for d in (-3e-4, -1e-4, 1e-4)]

@@ -48,6 +48,12 @@ def tables(tmp_path, monkeypatch):
         ("exit", SYMMETRIC | {"alpha": 0, "epsilon": [0, 1], "use_fit": [True, False]}),
         ("exit", HIDDEN | {"fraction": [0.01, 0.3], "lambda": [0.2, 0.3, 0.4]}),
         ("exit", {"model": "symmetric", "mu": [1, 4], "degree": [6, None]}),
+        ("evolution", SYMMETRIC | {"epsilon": [0, 0.001, 0.01, 1], "plot": {"series": "alpha", "kind": "map"}}),
+        ("simulation", {"model": "symmetric", "mu": 4, "degree": 6, "n": 500, "iterations": [1, 5, None]}),
+        (
+            "threshold",
+            {"fraction": 0.01, "alpha": [0, 0.4], "lambda": [0.1, 0.3], "degree": 50, "plot": {"x": "lambda"}},
+        ),
         ("j_fit", {"alpha": [0, 0.2]}),
         ("threshold", {"fraction": 0.3}),
         ("threshold", {"fraction": [0.01, 0.3], "alpha": DENSE, "lambda": [0.1, 0.3]}),
@@ -119,6 +125,7 @@ def test_init_run_lint_and_report(folder):
     assert "exists already" in folder.sbmlimits("init", succeeds=False)
     summary = json.loads(folder.sbmlimits("run", "--json").splitlines()[-1])
     assert summary["studies"] == {"predicted": "results/predicted", "checked": "results/checked"}
+    assert "did you mean 'checked'" in folder.sbmlimits("run", "cheked", succeeds=False)
     folder.run("--lint")
     folder.sbmlimits("run", "--report", "report.html")
     report = (folder.path / "report.html").read_text()

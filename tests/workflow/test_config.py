@@ -49,6 +49,7 @@ def one_study(folder, entry):
         (f"{EVOLUTION}, plot: {{x: alpha}}", "plot: unknown x 'alpha'"),
         (f"{SIMULATION}, n: [5, 1e3]", "n = 5 is too small"),
         (f"{SIMULATION}, n: 100.5", "n must be a whole number"),
+        (f"{EVOLUTION}, plot: {{x: mu, series: mu}}", "they must differ"),
         (SIMULATION, "needs 'n'"),
         ("analysis: simulation, model: symmetric, mu: 3, n: 100", "needs 'degree'"),
         ("analysis: evolution, model: planted, groups: 3, c: 0.5, degree: 5", "two classes"),
@@ -116,3 +117,10 @@ def test_cheap_points_share_a_few_jobs_and_costly_ones_spread(tmp_path):
 
 def test_one_large_graph_gets_all_cores(tmp_path):
     assert share_out(one_study(tmp_path, f"{SIMULATION}, n: 1e6"), [0], Machine(4))[0].threads == 4
+
+
+def test_a_null_is_the_same_point_as_leaving_the_parameter_out(tmp_path):
+    apart = [one_study(tmp_path, f"{SIMULATION}, n: 100{more}") for more in (", alpha: 0.3", "")]
+    together = one_study(tmp_path, f"{SIMULATION}, n: 100, alpha: [0.3, null]")
+    assert together.keys == [study.keys[0] for study in apart]
+    assert [together.point(index) for index in (0, 1)] == [study.point(0) for study in apart]

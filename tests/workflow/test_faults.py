@@ -128,6 +128,7 @@ def test_a_point_that_raises_is_named_and_the_others_are_kept(folder, evolution)
     assert "mu 3.0, alpha 0.1, epsilon 0.5: ZeroDivisionError" in output.partition("the run failed")[2]
     assert [path.name for path in (folder.path / "results/a").iterdir()] == [".config"]
     assert len(pd.read_parquet(folder.path / ".sbmlimits/outdated/a/table.parquet")) == len(folder.table("b")) == 2
+    assert "'a' is unfinished" in folder.sbmlimits("clean")
     folder.in_jobs("")
     assert folder.tabulate() == 1
     assert_undisturbed(folder)
@@ -138,3 +139,11 @@ def test_a_point_too_large_for_memory_is_refused_before_any_job(folder, simulati
     output = folder.run("--resources", "mem_mb=1000", succeeds=False)
     assert "n 10000000" in output and "1,000 MB" in output and "Traceback" not in output
     assert not folder.parts()
+
+
+def test_files_that_no_run_wrote_are_left_alone(folder, evolution):
+    folder.configure(a=evolution)
+    (folder.path / "results/a").mkdir(parents=True)
+    (folder.path / TABLE).write_text("mine")
+    assert "was not written by a run here" in folder.run(succeeds=False)
+    assert (folder.path / TABLE).read_text() == "mine"

@@ -17,5 +17,7 @@ def run(options: argparse.Namespace) -> Summary:
 
     with chdir(options.folder):
         cleaned = clean()
-    text = f"Freed {cleaned.bytes_freed / 1e6:.2f} MB. Kept the {cleaned.points_kept:,} points behind published tables."
+    text = f"Freed {cleaned.bytes_freed / 1e6:.2f} MB, and kept {cleaned.points_kept:,} points."
+    for name in cleaned.unfinished:
+        text += f"\nStudy '{name}' is unfinished, so its points were kept; to free them, delete results/{name}."
     return Summary(text, asdict(cleaned))

@@ -9,6 +9,10 @@ from typing import Any
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MODEL_PARAMETERS, PARAMETERS, SIDE_PARAMETERS, Parameter
 
+GAUSSIAN_CAVEAT = (
+    "This assumes unbounded degree. At real degrees the error is higher: give --degree for the exact figure."
+)
+
 
 @dataclass(frozen=True)
 class Summary:

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 
-from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
+from sbmlimits.cli.common import GAUSSIAN_CAVEAT, Summary, add_model_and_side, add_parameters
 
 _MEASURES = {
     "error": "The error is the share of all nodes, labelled ones included, that end in the wrong class.",
@@ -20,7 +20,8 @@ def run(options: argparse.Namespace) -> Summary:
     from sbmlimits.models import build_model
     from sbmlimits.theory.planner import plan
 
-    result = plan(build_model(vars(options)), options.alpha, options.target_error)
+    model = build_model(vars(options))
+    result = plan(model, options.alpha, options.target_error)
     target = f"an error of {options.target_error:g}"
     if result.epsilon_needed is None:
         lines = [f"With label noise {options.alpha:g}, {target} is out of reach."]
@@ -31,6 +32,8 @@ def run(options: argparse.Namespace) -> Summary:
     else:
         lines = [f"Label {result.epsilon_needed:.2%} of the nodes (epsilon {result.epsilon_needed:g}) for {target}."]
     lines += [f"The best error, with every node labelled, is {result.best_error:.4g}.", _MEASURES[result.error_measure]]
+    if model.degree is None:
+        lines.append(GAUSSIAN_CAVEAT)
     if not result.converged:
         lines.append("Density evolution did not converge at every step of the search, so the share may be too high.")
     return Summary("\n".join(lines), asdict(result))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
+from sbmlimits.cli.common import GAUSSIAN_CAVEAT, Summary, add_model_and_side, add_parameters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +32,5 @@ def run(options: argparse.Namespace) -> Summary:
             f"swap, with error {result.error_broken:.4g}."
         )
     if model.degree is None:
-        lines.append("At real degrees the error is higher; give --degree for the exact figure.")
+        lines.append(GAUSSIAN_CAVEAT)
     return Summary("\n".join(lines), result.values())

@@ -11,22 +11,33 @@ import pyarrow.parquet as pq
 
 from sbmlimits.errors import InputError
 from sbmlimits.pipeline.lock import lock_folder
-from sbmlimits.sweep.folders import OUTDATED, RESULTS, RUNS, STATE, STORE
+from sbmlimits.pipeline.spec import read_spec
+from sbmlimits.sweep.folders import OUTDATED, RESULTS, RUNS, STATE, STORE, UNFINISHED
 from sbmlimits.sweep.store import Store
+from sbmlimits.sweep.study import Study
 
 
 @dataclass(frozen=True)
 class Cleaned:
     points_kept: int
     bytes_freed: int
+    unfinished: list[str]
 
 
 def clean() -> Cleaned:
-    """Keep the points behind the tables under results/, of every config, in one part per store; delete the rest."""
+    """Keep the points behind the tables under results/, of every config, in one part per store; delete the rest.
+
+    A study that failed or was stopped keeps its points and its former results while its folder under results/ exists.
+    """
     if not STATE.is_dir():
-        return Cleaned(0, 0)
+        return Cleaned(0, 0, [])
     with lock_folder():
         published, before, kept = _published_points(), _size(STATE), 0
+        unfinished = [
+            path.parent.name for path in OUTDATED.glob(f"*/{UNFINISHED}") if (RESULTS / path.parent.name).exists()
+        ]
+        for spec in (read_spec(OUTDATED / name / UNFINISHED) for name in unfinished):
+            published[spec["store"]].update(Study.thaw(spec["study"]).keys)
         for folder in STORE.glob("*/"):
             store, old = Store(folder.name), list(folder.iterdir())
             rows = store.read(list(published[folder.name]))
@@ -37,9 +48,9 @@ def clean() -> Cleaned:
             kept += len(rows)
             for path in old:
                 path.unlink()
-        for folder in (RUNS, OUTDATED):
+        for folder in (RUNS, *(path for path in OUTDATED.glob("*") if path.name not in unfinished)):
             shutil.rmtree(folder, ignore_errors=True)
-        return Cleaned(kept, max(before - _size(STATE), 0))
+        return Cleaned(kept, max(before - _size(STATE), 0), sorted(unfinished))
 
 
 def _published_points() -> dict[str, set[str]]:

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import sys
+import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -62,8 +63,11 @@ def main(spec_path: Path, log: Path) -> int:
                 _table(study)
             case "figure":
                 _figure(study)
-    except (InputError, FailedPointsError, OSError, MemoryError) as error:
-        message = f"study '{study.name}': {str(error) or 'out of memory'}"
+    except Exception as error:
+        expected = isinstance(error, InputError | FailedPointsError | OSError)
+        if not expected:
+            traceback.print_exc()
+        message = f"study '{study.name}': {error if expected else repr(error)}"
         print(message, file=sys.stderr)
         with suppress(OSError):  # the disk may be full
             log.write_text(message)

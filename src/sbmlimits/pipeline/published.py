@@ -29,10 +29,15 @@ class Published:
     def _stamp(self, stage: Stage) -> Path:
         return self.folder / f".{stage}.json"
 
+    def _names(self, stage: Stage) -> list[str]:
+        tables = [f"{name}.parquet" for name in self.study.analysis.tables]
+        return tables if stage == "table" else ["figure.png", "figure.pdf", "table.html"]
+
     def _read_stamp(self, stage: Stage) -> dict:
         try:
-            return json.loads(self._stamp(stage).read_bytes())
-        except (OSError, ValueError):
+            stamp = json.loads(self._stamp(stage).read_bytes())
+            return {"key": stamp["key"], "files": dict(stamp["files"])}
+        except (OSError, ValueError, LookupError, TypeError):
             return {"key": None, "files": {}}
 
     def key(self, stage: Stage) -> str:
@@ -54,9 +59,7 @@ class Published:
 
     def retire(self, stage: Stage) -> None:
         """Move a stage's files out of results/, so that a failure cannot leave them looking current."""
-        tables = [f"{name}.parquet" for name in self.study.analysis.tables]
-        expected = tables if stage == "table" else ["figure.png", "figure.pdf", "table.html"]
-        for name in {*self._read_stamp(stage)["files"], *expected}:
+        for name in {*self._read_stamp(stage)["files"], *self._names(stage)}:
             if (path := self.folder / Path(name).name).is_file():
                 (OUTDATED / self.study.name).mkdir(parents=True, exist_ok=True)
                 shutil.move(path, OUTDATED / self.study.name / path.name)
@@ -69,8 +72,14 @@ class Published:
         return Path(os.fsdecode(note.read_bytes())) if note.is_file() else None
 
     def check_owner(self, config: Path) -> None:
-        """Refuse a name that another config file, which ran it here, still uses."""
+        """Refuse a folder with someone's own files, or a name that another config file that ran here still uses."""
         owner = self.owner()
+        for name in (*self._names("table"), *self._names("figure")) if owner is None else ():
+            if (self.folder / name).exists():
+                raise InputError(
+                    f"study '{self.study.name}': {self.folder / name} was not written by a run here, and would be "
+                    "replaced. Move it, or rename the study"
+                )
         if owner is None or not owner.is_file() or owner.samefile(config):
             return
         try:

@@ -20,7 +20,7 @@ from sbmlimits.pipeline.resources import memory_limit_mb, refuse_too_large, requ
 from sbmlimits.pipeline.spec import job_path, read_spec, write_spec
 from sbmlimits.sweep.batches import Batch, Machine, share_out
 from sbmlimits.sweep.config import DEFAULT_CONFIG, check_points, read_config
-from sbmlimits.sweep.folders import RESULTS, RUNS
+from sbmlimits.sweep.folders import OUTDATED, RESULTS, RUNS, UNFINISHED
 
 _FILES: dict[Stage, str] = {"table": "table.parquet", "figure": "figure.png"}
 
@@ -154,6 +154,8 @@ class Run:
         from sbmlimits.pipeline.lock import lock_folder
 
         with _one_message():
+            if self.workflow.touch:
+                raise InputError("--touch has no use here: results are judged by their content, not by their time")
             self._lock = lock_folder()
             shutil.rmtree(RUNS, ignore_errors=True)
             waiting = {(job.rule.name, job.wildcards.get("study")) for job in self.workflow.dag.needrun_jobs()}
@@ -171,6 +173,8 @@ class Run:
         common = {"study": study.freeze(), "store": study.store_name}
         for stage in stages:
             write_spec(job_path(self.id, study.name, stage, "json"), common | {"stage": stage})
+        if "table" in stages:
+            write_spec(OUTDATED / study.name / UNFINISHED, common)
         batches = self.batches.get(study.name, [])
         for number, batch in enumerate(batches):
             spec = {

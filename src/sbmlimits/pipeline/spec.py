@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from sbmlimits.atomic import replacing
 from sbmlimits.sweep.folders import RUNS
 
 
@@ -13,8 +14,8 @@ def job_path(run: str, study: str, job: str, ending: str) -> Path:
 
 
 def write_spec(path: Path, spec: dict[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(spec))
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(spec))
 
 
 @lru_cache(maxsize=1)

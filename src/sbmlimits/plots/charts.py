@@ -31,12 +31,15 @@ def line_chart(
     sheet: Sheet,
     stack: Sequence[Sequence[Trace]],
     x: str | None,
-    empty: str = "no value at these points",
+    empty: str = "no value",
     extra: Callable[[Axes, Series], None] | None = None,
+    y_label: str | None = None,
 ) -> None:
     """Each list of traces against `x`, in a panel of its own; `extra` can add to each series."""
     series_name = sheet.pick_series(x)
     stack = [[traces[0], *(trace for trace in traces[1:] if sheet.has(trace.column))] for traces in stack]
+    if sheet.has(stack[0][0].column) and sheet.table[stack[0][0].column].isna().any():
+        sheet.notes.append(f"{empty} where nothing is drawn")
     for panel, axes in sheet.panels([x, series_name], len(stack), sharey="row" if len(stack) > 1 else True):
         for ax, traces in zip(axes, stack, strict=True):
             for series in sheet.series(series_name, panel):
@@ -49,7 +52,7 @@ def line_chart(
                     extra(ax, series)
             sheet.label_x(ax, x)
             if len(stack) > 1 or ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-                ax.set_ylabel(axis_label(traces[0].column))
+                ax.set_ylabel(y_label or axis_label(traces[0].column))
             if sheet.rows(panel)[traces[0].column].isna().all():
                 say_empty(ax, empty)
             if sheet.options.get("log_y", not traces[0].measured and _spans_decades(sheet.table[traces[0].column])):
@@ -111,8 +114,9 @@ def map_axes(sheet: Sheet) -> tuple[str, str] | None:
     y = sheet.pick_series(x)
     if x is None or y is None or not (sheet.is_numeric(x) and sheet.is_numeric(y)):
         return None
-    dense = min(len(sheet.grid[x]), len(sheet.grid[y])) >= _MAP_SIDE
-    return (x, y) if sheet.options.get("kind", "map" if dense else "lines") == "map" else None
+    shorter = min(len(sheet.grid[x]), len(sheet.grid[y]))
+    kind = sheet.options.get("kind", "map" if shorter >= _MAP_SIDE else "lines")
+    return (x, y) if kind == "map" and shorter > 1 else None
 
 
 def map_chart(sheet: Sheet, values: pd.Series, label: str, x: str, y: str) -> None:

@@ -25,6 +25,8 @@ def draw(sheet: Sheet) -> Figure:
         chart.set(xlabel=_INPUT, ylabel=r"$I_\mathrm{out}$ (bits)", xlim=whole, ylim=whole)
         if enlarge:
             _enlarge(sheet, chart, axes[1], every, _bottleneck(rows))
+    if not sheet.table["stable"].all():
+        sheet.notes.append("a stop at (0, 0) under a curve that rises above the diagonal is unstable")
     return sheet.finish()
 
 
@@ -35,8 +37,9 @@ def _curve_and_steps(sheet: Sheet, series: Series) -> tuple[pd.DataFrame, pd.Dat
 
 def _draw_series(sheet: Sheet, ax: Axes, series: Series, staircase: bool) -> None:
     curve, steps = _curve_and_steps(sheet, series)
-    # At finite degree the curve is known only at these pairs.
-    ax.plot(curve["i_in"], curve["i_out"], color=series.colour, marker="." if sheet.has("start") else "", markersize=3)
+    # At finite degree the curve is known only at these pairs, and not between the two starts' fixed points.
+    for start, branch in curve.groupby(curve["start"].fillna("")):
+        ax.plot(branch["i_in"], branch["i_out"], color=series.colour, marker="." if start else "", markersize=3)
     if staircase:
         ax.plot(*_staircase(steps["information"]), color=series.colour, linewidth=0.5)
         sheet.explain("staircase", linewidth=0.5)

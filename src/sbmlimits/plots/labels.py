@@ -56,7 +56,7 @@ def value_label(name: str, values: tuple[Any, ...], index: int) -> str:
     """One of a parameter's values, with the fewest digits that tell it from the others."""
     value = values[index]
     if value is None:
-        return r"$\infty$" if name == "degree" else "none"
+        return r"$\infty$" if name in ("degree", "iterations") else "none"
     if isinstance(value, bool):
         return _FLAGS[name][value]
     if isinstance(value, str):

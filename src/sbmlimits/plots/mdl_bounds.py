@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from sbmlimits.plots.charts import Trace, lines_or_map, map_axes
-from sbmlimits.plots.labels import symbol
+from sbmlimits.plots.labels import axis_label, symbol
 from sbmlimits.plots.sheet import Sheet
 
 
@@ -16,5 +16,7 @@ def draw(sheet: Sheet) -> Figure:
         default = "c_gap" if map_axes(sheet) else "c_mdl"
     y = sheet.options.get("y", default)
     beside = [Trace("c_ks", symbol("c_ks"), "--")] if y == "c_mdl" else []
-    lines_or_map(sheet, [Trace(y, symbol(y)), *beside], empty="nothing is detectable")
+    lines_or_map(
+        sheet, [Trace(y, symbol(y)), *beside], empty="undetectable", y_label=axis_label("c") if beside else None
+    )
     return sheet.finish()

@@ -11,6 +11,4 @@ def draw(sheet: Sheet) -> Figure:
         sheet.options = {"x": "alpha", "log_y": False, **sheet.options}
     lines_or_map(sheet, [Trace(sheet.options.get("y", "epsilon_needed"))], empty="out of reach")
     sheet.notes.append("error per member" if sheet.grid["model"] == ("hidden",) else "error over all nodes")
-    if sheet.table["epsilon_needed"].isna().any():
-        sheet.notes.append("out of reach where nothing is drawn")
     return sheet.finish()

@@ -147,8 +147,11 @@ class Sheet:
             kept = spread(len(values), 8)
             ax.set_xticks(kept, [value_label(name, values, at) for at in kept])
             ax.set_xlim(-0.5, len(values) - 0.5)
-        elif self.options.get("log_x", is_geometric(values)):
+        elif values[0] > 0 and self.options.get("log_x", is_geometric(values)):
             ax.set_xscale("log")
+        elif values[0] == 0 and len(values) > 1 and self.options.get("log_x", is_geometric(values[1:])):
+            ax.set_xscale("symlog", linthresh=values[1], linscale=0.5)
+            ax.set_xlim(-0.2 * values[1], 1.3 * values[-1])
         elif isinstance(values[0], int):
             ax.locator_params("x", integer=True)
 

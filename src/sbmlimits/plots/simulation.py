@@ -14,8 +14,13 @@ def draw(sheet: Sheet) -> Figure:
             Trace("predicted_error", "predicted"),
             Trace("predicted_error_gaussian", "Gaussian limit", ":"),
         ],
+        "error_per_member": [Trace("predicted_error_per_member", "predicted")],
         "information": [Trace("predicted_information", "predicted")],
     }.get(y, [])
+    if y == "error" and "iterations" in sheet.grid:
+        beside.append(Trace("error_broken", "limit after breaking\nthe symmetry", "--"))
+    if sheet.table["up_to_swap"].any():
+        sheet.notes.append("up to a swap where labels say nothing")
     # Markers are joined only where no prediction of their own runs through them.
     predicted = (
         bool(beside) and sheet.has("predicted_error") and not is_shared(sheet, "predicted_error", sheet.pick_x())

@@ -18,13 +18,13 @@ _PHASES = {"impossible": "#F3C9AE", "hard": "#FBEBB5", "easy": "#C4E1F2"}
 
 def draw(sheet: Sheet) -> Figure:
     seeks_alpha = "lambda" in sheet.grid and not {"alpha", "side"} & sheet.grid.keys()
-    if not seeks_alpha and "lambda" in sheet.swept:
+    if not seeks_alpha and "lambda" in sheet.swept and "lambda" not in map(sheet.options.get, ("x", "series")):
         sheet.hold("lambda")  # the boundaries are the same at every lambda
     x = sheet.pick_x()
     if "y" in sheet.options or seeks_alpha:
         line_chart(sheet, [[Trace(sheet.options.get("y", "alpha_bp"))]], x, empty="no transition")
-    elif x is None or not sheet.is_numeric(x) or "series" in sheet.options or len(sheet.grid[x]) < 4:
-        line_chart(sheet, [_BOUNDARIES], x, empty="no transition")
+    elif x is None or x == "lambda" or not sheet.is_numeric(x) or "series" in sheet.options or len(sheet.grid[x]) < 4:
+        line_chart(sheet, [_BOUNDARIES], x, empty="no transition", y_label=axis_label("lambda"))
     else:
         for panel, (ax,) in sheet.panels([x]):
             _phase_diagram(sheet, ax, panel, x)
@@ -56,7 +56,8 @@ def _phase_diagram(sheet: Sheet, ax: Axes, panel: Choice, x: str) -> None:
         ax.plot(found[trace.column], trace.line, color="0.15")
         sheet.explain(trace.label, linestyle=trace.line)
     ax.set_ylim(max(low, 0), high)
-    _name_the_smooth_region(ax, rows[~rows["has_transition"]][x])
+    for _, run in rows.groupby(rows["has_transition"].cumsum()):
+        _name_the_smooth_region(ax, run[~run["has_transition"]][x])
 
 
 def _name_the_smooth_region(ax: Axes, xs: pd.Series) -> None:

@@ -8,7 +8,8 @@ from sbmlimits.parameters import Parameter
 
 MAX_VALUES = 1_000_000
 _DEPTH = {"vector": 1, "matrix": 2}
-_OPTIONAL = ("degree", "degree_exponent", "alpha", "side", "groups_fixed")  # null among their values means "without"
+# Null among the values of these means "without".
+_OPTIONAL = ("degree", "degree_exponent", "alpha", "side", "iterations", "groups_fixed")
 _STEP = Parameter("step", "number", "", bounds="(]")
 _COUNT = Parameter("count", "integer", "", 1, MAX_VALUES)
 _LOG = Parameter("log", "flag", "")
@@ -25,7 +26,9 @@ def axis_values(parameter: Parameter, given: Any) -> tuple[Any, ...]:
     if not items:
         raise InputError(f"{parameter.name} is an empty list")
     without = (None,) if parameter.name in _OPTIONAL and None in items else ()
-    return (*sorted({parameter.check(item) for item in items if item is not None or not without}), *without)
+    values = list(dict.fromkeys(parameter.check(item) for item in items if item is not None or not without))
+    # Figures number matrices, so those stay in the order given.
+    return (*(values if parameter.kind in _DEPTH else sorted(values)), *without)
 
 
 def _depth(value: Any) -> int:

@@ -125,12 +125,14 @@ def _study(name: Any, entry: Any, seed: int, folder: Path) -> Study:
 def _grid(given: dict[str, tuple[Any, ...]], analysis: Analysis) -> dict[str, tuple[Any, ...]]:
     """With defaults filled in and parameters in one fixed order, so that equal studies are equal."""
     defaults = analysis.defaults(given)
-    if "alpha" in given and None not in given["alpha"] and "epsilon" in analysis.parameters:
+    if "alpha" in given and "epsilon" in analysis.parameters:
         defaults["epsilon"] = 1.0
     values = {key: (value,) for key, value in defaults.items()} | given
     for key in ("model", "replicates"):
         if len(values.get(key, ())) > 1:
             raise InputError(f"{key} takes one value, not a list or a range")
+    if None in values.get("alpha", ()) and len(values.get("epsilon", ())) > 1:
+        raise InputError("alpha cannot include null while epsilon is swept; for no labels, include epsilon 0")
     grid = {key: values[key] for key in PARAMETERS if key in values}
     if "replicates" in grid:
         grid["replicate"] = tuple(range(grid.pop("replicates")[0]))
@@ -163,4 +165,7 @@ def _plot_options(given: Any, study: Study) -> dict[str, Any]:
         *(Parameter(name, "flag", "") for name in ("log_x", "log_y")),
     )
     by_name = {option.name: option for option in options}
-    return {key: by_name[key].check(value) for key, value in _section(given, by_name, "plot").items()}
+    chosen = {key: by_name[key].check(value) for key, value in _section(given or {}, by_name, "plot").items()}
+    if "x" in chosen and chosen["x"] == chosen.get("series"):
+        raise InputError(f"x and series are both {chosen['x']}; they must differ")
+    return chosen

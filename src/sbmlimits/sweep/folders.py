@@ -8,3 +8,4 @@ STORE = STATE / "store"
 RUNS = STATE / "runs"
 OUTDATED = STATE / "outdated"
 LOCK = STATE / "lock"
+UNFINISHED = "unfinished.json"  # beside a study's outdated results, until its table is published

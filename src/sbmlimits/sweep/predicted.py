@@ -2,7 +2,7 @@
 
 from sbmlimits.errors import InputError
 from sbmlimits.sweep.analysis import Point
-from sbmlimits.sweep.sampled import model_and_side
+from sbmlimits.sweep.points import model_and_side
 from sbmlimits.theory.channel import why_unpredictable
 
 
@@ -14,6 +14,6 @@ def check_predictable(point: Point) -> None:
 def evolution_seconds(point: Point) -> float:
     """Of one run of density evolution."""
     iterations = point.get("iterations", 40)
-    if point.get("degree") is None and point["model"] != "blocks":
+    if "degree" not in point and point["model"] != "blocks":
         return 3e-5 + 3e-7 * iterations
-    return 1e-4 * iterations * (1 + (point.get("degree") or 0) ** 0.5 / 30)
+    return 1e-4 * iterations * (1 + point.get("degree", 0) ** 0.5 / 30)

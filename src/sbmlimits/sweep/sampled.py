@@ -4,26 +4,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sbmlimits.errors import InputError
-from sbmlimits.models import Model, build_model
+from sbmlimits.models import build_model
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
-from sbmlimits.side import SideInfo, build_side, side_for
+from sbmlimits.side import side_for
 from sbmlimits.sweep.analysis import Cost, Point
+from sbmlimits.sweep.points import Identity, identity, model_and_side
 from sbmlimits.sweep.study import digest
 
 if TYPE_CHECKING:
     from sbmlimits.graphs.sampling import Sample
-
-Identity = tuple[tuple[str, Any], ...]
-
-
-def model_and_side(point: Point) -> tuple[Model, SideInfo | None]:
-    model = build_model(point)
-    return model, build_side(point, model.groups)
-
-
-def identity(point: Point, names: tuple[str, ...]) -> Identity:
-    """Those of the named parameters that are in use, in a form that can be hashed."""
-    return tuple((name, point[name]) for name in names if point.get(name) is not None and point[name] is not False)
 
 
 def graph_identity(point: Point) -> Identity:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -64,37 +64,35 @@ class Study:
     def size(self) -> int:
         return math.prod(map(len, self.grid.values()))
 
-    @property
-    def axes(self) -> list[str]:
-        """The parameters that are swept."""
-        return [name for name, values in self.grid.items() if len(values) > 1 and name != "replicate"]
-
-    @cached_property
-    def _constants(self) -> dict[str, int]:
-        """The seed is part of a point only where something is drawn at random."""
-        return {"seed": self.seed} if "replicate" in self.grid else {}
+    def _as_point(self, values: Iterable[Any]) -> dict[str, Any]:
+        """A null is the same as leaving the parameter out. The seed counts only where something is drawn."""
+        point = {name: value for name, value in zip(self.grid, values, strict=True) if value is not None}
+        if "alpha" in self.grid and "alpha" not in point:
+            point.pop("epsilon", None)
+        if "replicate" in point:
+            point["seed"] = self.seed
+        return point
 
     def points(self) -> Iterator[dict[str, Any]]:
         """Every point, with the last parameter changing fastest."""
-        return (dict(zip(self.grid, values, strict=True), **self._constants) for values in product(*self.grid.values()))
+        return map(self._as_point, product(*self.grid.values()))
 
     def point(self, index: int) -> dict[str, Any]:
-        point = dict(self._constants)
-        for name in reversed(self.grid):
-            index, position = divmod(index, len(self.grid[name]))
-            point[name] = self.grid[name][position]
-        return point
+        backwards = []
+        for values in reversed(self.grid.values()):
+            index, position = divmod(index, len(values))
+            backwards.append(values[position])
+        return self._as_point(reversed(backwards))
 
     @cached_property
     def keys(self) -> list[str]:
         """Each point's identity: a hash of its parameters and of the content of its files."""
-        axes = [
-            ["" if value is None else f"{name}={value!r}{self.files.get(value, '')};" for value in values]
-            for name, values in self.grid.items()
-        ]
-        start = repr(self._constants)
-        texts = (start + "".join(parts) for parts in product(*axes))
-        return [hashlib.blake2s(text.encode(), digest_size=12).hexdigest() for text in texts]
+
+        def key(point: dict[str, Any]) -> str:
+            contents = [self.files.get(value) for value in point.values() if isinstance(value, str)]
+            return hashlib.blake2s(repr((point, contents)).encode(), digest_size=12).hexdigest()
+
+        return [key(point) for point in self.points()]
 
     @cached_property
     def libraries(self) -> dict[str, str]:
@@ -115,5 +113,4 @@ class Study:
 
     def describe(self, index: int) -> str:
         """A point in words, for messages."""
-        point = self.point(index)
-        return ", ".join(f"{name} {point[name]}" for name in self.grid if point[name] is not None)
+        return ", ".join(f"{name} {value}" for name, value in self.point(index).items())

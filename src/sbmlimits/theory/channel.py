@@ -16,6 +16,11 @@ def why_unpredictable(model: Model) -> str | None:
     return None
 
 
+def check_use_fit(model: Model, use_fit: bool) -> None:
+    if use_fit and model.degree is not None:
+        raise InputError("use_fit is for the Gaussian limit; there is no J function at a finite degree")
+
+
 class Channel:
     """`joint[s, m]` = P(class s, symbol m), `pi` = P(class 1), and `entropy` = H(pi) in bits."""
 

@@ -13,7 +13,7 @@ from sbmlimits.parameters import checked_or_none
 from sbmlimits.side import SideInfo
 from sbmlimits.theory.channel import Channel
 from sbmlimits.theory.gaussian import Recursion
-from sbmlimits.theory.poisson_tree import Beliefs, evolve
+from sbmlimits.theory.poisson_tree import Beliefs, Messages, evolve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +47,11 @@ class Evolution:
         import pandas as pd
 
         return pd.DataFrame({"iteration": np.arange(self.iterations + 1), **self.trace()})
+
+    @property
+    def error_reached(self) -> float:
+        """What an algorithm on a finite graph gets at convergence: `error_broken` if there is one."""
+        return self.error if self.error_broken is None else self.error_broken
 
     def values(self) -> dict[str, Any]:
         """The numbers, under the names that tables and --json use."""
@@ -87,12 +92,12 @@ def _gaussian_trace(recursion: Recursion, iterations: int) -> dict[str, Any]:
 def _tree_evolution(model: Model, side: SideInfo | None, iterations: int | None) -> Evolution:
     channel, affinity = Channel(model, side), model.affinity
     start = Beliefs.start(channel)
-    if not model.has_trivial_fixed_point(side):
+    if not Messages(start, affinity).are_silent:
         count, (beliefs, converged) = _last(evolve(channel, affinity, start, iterations))
         trace = partial(tree_trace, channel, affinity, start, count)
         return Evolution(beliefs.error, channel.information(beliefs.equivocation), count, converged, trace)
-    count = iterations or 0
-    result = Evolution(start.error, 0.0, count, True, partial(dict, error=start.error, information=0.0))
+    error, information = start.error, channel.information(start.equivocation)
+    result = Evolution(error, information, iterations or 0, True, partial(dict, error=error, information=information))
     if model.kesten_stigum() <= 1 + 1e-12:
         return result
     _, (broken, converged) = _last(evolve(channel, affinity, Beliefs.start(channel, PUSH), None))

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sbmlimits.errors import InputError
 from sbmlimits.models import Model
 from sbmlimits.side import SideInfo
-from sbmlimits.theory.channel import Channel
+from sbmlimits.theory.channel import Channel, check_use_fit
 from sbmlimits.theory.evolution import PUSH, density_evolution, tree_trace
 from sbmlimits.theory.gaussian import Recursion
 from sbmlimits.theory.j_fit import fit_j
-from sbmlimits.theory.poisson_tree import Beliefs
+from sbmlimits.theory.poisson_tree import Beliefs, Messages
 
 CURVE_SAMPLES = 201
 
@@ -27,6 +26,7 @@ class ExitChart:
     curve: pd.DataFrame
     staircase: pd.DataFrame
     converged: bool
+    stable: bool
 
 
 def exit_chart(
@@ -37,8 +37,7 @@ def exit_chart(
     In the Gaussian limit the curve is J(step(J^-1(i_in))), from the exact J or, with `use_fit`, from its fit.
     At finite degree it is the pairs (I_t, I_t+1) from the uninformed and from the fully informed start.
     """
-    if use_fit and model.degree is not None:
-        raise InputError("use_fit is for the Gaussian limit; there is no J function at a finite degree")
+    check_use_fit(model, use_fit)
     evolution = density_evolution(model, side, iterations)
     staircase = evolution.trajectory
     if model.degree is None:
@@ -55,7 +54,10 @@ def exit_chart(
         curve = _tree_curve(model, side, pushed=not evolution.stable)
     reached = staircase.information
     return ExitChart(
-        curve, staircase.assign(i_in=reached.shift(fill_value=reached[0]), i_out=reached), evolution.converged
+        curve,
+        staircase.assign(i_in=reached.shift(fill_value=reached[0]), i_out=reached),
+        evolution.converged,
+        evolution.stable,
     )
 
 
@@ -63,7 +65,9 @@ def _tree_curve(model: Model, side: SideInfo | None, pushed: bool) -> pd.DataFra
     channel = Channel(model, side)
     branches = []
     for start, revealed in (("uninformed", PUSH if pushed else 0), ("informed", 1)):
-        information = tree_trace(channel, model.affinity, Beliefs.start(channel, revealed), None)["information"]
+        beliefs = Beliefs.start(channel, revealed)
+        iterations = 1 if Messages(beliefs, model.affinity).are_silent else None
+        information = tree_trace(channel, model.affinity, beliefs, iterations)["information"]
         if revealed == PUSH:
             information = np.concatenate([[0, 0], information])
         pairs = pd.DataFrame({"i_in": information[:-1], "i_out": information[1:], "start": start})

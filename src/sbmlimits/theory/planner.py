@@ -40,8 +40,7 @@ def plan(model: Model, alpha: float, target_error: float) -> Plan:
     def error(step: int) -> float:
         if step not in runs:
             runs[step] = density_evolution(model, SideInfo.noisy(alpha, step / _STEPS))
-        run = runs[step]
-        return (run.error if run.error_broken is None else run.error_broken) / scale
+        return runs[step].error_reached / scale
 
     def enough(step: int) -> bool:
         return error(step) <= target * (1 + 1e-12)

@@ -83,6 +83,16 @@ class Messages:
         zero, one = np.sqrt(self.rates)
         return float(_dot(self.beliefs.density, (one - zero) ** 2)) / 2
 
+    @property
+    def rounding(self) -> float:
+        """About how far rounding moves the strength."""
+        return 1e-14 * (1 + self.affinity.max())
+
+    @property
+    def are_silent(self) -> bool:
+        """Whether they say nothing, or too little to tell from rounding."""
+        return self.strength <= 100 * self.rounding
+
     def summed(self, channel: Channel) -> Beliefs:
         """The next beliefs, on a grid picked from the size of the messages."""
         density, rates = self.beliefs.density, self.rates
@@ -156,13 +166,14 @@ def evolve(
 
     That is judged on the distance left, change / (1 - rate), so a slow bottleneck is not mistaken for it.
     """
-    rounding = 1e-14 * (1 + affinity.max())
     strength, change = math.inf, math.nan
     for _ in range(1 + (MAX_ITERATIONS if iterations is None else iterations)):
         messages = Messages(beliefs, affinity)
         strength, change, earlier = messages.strength, abs(messages.strength - strength), change
         shrinking = change < earlier < math.inf
-        converged = change <= rounding or (shrinking and change / (1 - change / earlier) <= TOLERANCE * strength)
+        # A change below rounding still counts while it grows: that is how a run leaves an unstable point.
+        settled = change <= messages.rounding and change <= earlier < math.inf
+        converged = bool(settled or (shrinking and change / (1 - change / earlier) <= TOLERANCE * strength))
         yield beliefs, converged
         if converged and iterations is None:
             return

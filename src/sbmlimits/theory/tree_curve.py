@@ -42,6 +42,8 @@ class TreeCurve:
     def landmarks(self) -> list[float]:
         from scipy.interpolate import CubicSpline
 
+        if not Beliefs.start(self.channel).error:  # perfect labels leave nothing to jump
+            return []
         strengths: list[float] = []
         lambdas: list[float] = []
         strength = 1e-3 * self.model.fraction**0.5
@@ -55,8 +57,21 @@ class TreeCurve:
             strength *= 2 if strength < 0.005 else 1.25
         if len(strengths) < 4:
             return []
-        extrema = CubicSpline(np.log(strengths), np.log(lambdas)).derivative().roots(extrapolate=False)
-        return [strengths[0], *np.exp(extrema), strengths[-1]]
+        logs, rising = np.log(strengths), np.diff(lambdas) > 0
+        turns = [(logs[at], logs[at + 2]) for at in np.flatnonzero(np.diff(rising))]
+        if not turns:  # a fold that is about to close can hide between two samples
+            roots = CubicSpline(logs, np.log(lambdas)).derivative().roots(extrapolate=False)
+            turns = [(root - np.ptp(roots) / 2, root + np.ptp(roots) / 2) for root in roots] if len(roots) == 2 else []
+        extrema = [self._extremum(bounds, sign=(-1) ** (number + 1)) for number, bounds in enumerate(turns)]
+        return [strengths[0], *extrema, strengths[-1]]
+
+    def _extremum(self, log_bounds: tuple[float, float], sign: int) -> float:
+        from scipy.optimize import minimize_scalar
+
+        found = minimize_scalar(
+            lambda x: sign * self.lambda_at(math.exp(x)), bounds=log_bounds, options={"xatol": 2e-4}
+        )
+        return math.exp(found.x)
 
     def _affinity(self, lambda_: float) -> np.ndarray:
         return Hidden(min(lambda_, _LARGEST_LAMBDA), self.model.fraction, self.model.degree).affinity

@@ -2,8 +2,8 @@
 
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result
+from sbmlimits.sweep.points import model_and_side
 from sbmlimits.sweep.predicted import check_predictable, evolution_seconds
-from sbmlimits.sweep.sampled import model_and_side
 
 
 def compute(point: Point) -> Result:

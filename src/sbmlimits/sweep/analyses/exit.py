@@ -4,8 +4,10 @@ from sbmlimits.errors import InputError
 from sbmlimits.models import build_model
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result, nested
+from sbmlimits.sweep.points import model_and_side
 from sbmlimits.sweep.predicted import check_predictable, evolution_seconds
-from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, model_and_side, propagation_cost
+from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, propagation_cost
+from sbmlimits.theory.channel import check_use_fit
 
 
 def compute(point: Point) -> Result:
@@ -15,7 +17,12 @@ def compute(point: Point) -> Result:
     staircase = chart.staircase
     if "n" in point:
         staircase = staircase.assign(**_measure(point, len(staircase) - 1))
-    return {"converged": chart.converged, **nested("table", chart.curve), **nested("trajectory", staircase)}
+    return {
+        "converged": chart.converged,
+        "stable": chart.stable,
+        **nested("table", chart.curve),
+        **nested("trajectory", staircase),
+    }
 
 
 def _measure(point: Point, iterations: int) -> dict[str, list[float]]:
@@ -37,9 +44,7 @@ def _measure(point: Point, iterations: int) -> dict[str, list[float]]:
 
 def check(point: Point) -> None:
     check_predictable(point)
-    model = build_model(point)
-    if point["use_fit"] and model.degree is not None:
-        raise InputError("use_fit is for the Gaussian limit; there is no J function at a finite degree")
+    check_use_fit(build_model(point), point["use_fit"])
     if "n" in point:
         check_propagation(point)
     elif "replicate" in point:
@@ -57,6 +62,7 @@ ANALYSIS = Analysis(
     defaults=lambda given: {"use_fit": False} | ({"replicates": 1} if "n" in given else {}),
     columns={
         "converged": bool,
+        "stable": bool,
         **nested("table", {"i_in": float, "i_out": float, "start": str}),
         "trajectory.iteration": int,
         **nested("trajectory", dict.fromkeys(("i_in", "i_out", "information", "error", "variance"), float)),

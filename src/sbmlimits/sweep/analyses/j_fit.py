@@ -5,7 +5,7 @@ from dataclasses import asdict
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result, nested
-from sbmlimits.sweep.sampled import model_and_side
+from sbmlimits.sweep.points import model_and_side
 
 
 def _with_signal(point: Point) -> Point:

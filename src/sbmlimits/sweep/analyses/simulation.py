@@ -5,15 +5,8 @@ from functools import lru_cache
 from sbmlimits.models import Hidden, Symmetric
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.sweep.analysis import Analysis, Point, Result
-from sbmlimits.sweep.sampled import (
-    Identity,
-    algorithm_seed,
-    check_propagation,
-    draw,
-    identity,
-    model_and_side,
-    propagation_cost,
-)
+from sbmlimits.sweep.points import Identity, identity, model_and_side
+from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, propagation_cost
 from sbmlimits.theory.channel import why_unpredictable
 
 
@@ -42,24 +35,28 @@ def compute(point: Point) -> Result:
 @lru_cache(maxsize=4096)
 def _predictions(given: Identity) -> Result:
     """At convergence, a run that breaks the symmetry is set against `error_broken`."""
-    from sbmlimits.theory.evolution import density_evolution, gaussian_evolution
+    from sbmlimits.theory.evolution import Evolution, density_evolution, gaussian_evolution
 
     point = dict(given)
     (model, side), iterations = model_and_side(point), point.get("iterations")
     if why_unpredictable(model):
         return {}
+
+    def error(evolution: Evolution) -> float:
+        return evolution.error_reached if iterations is None else evolution.error
+
     tree = density_evolution(model, side, iterations)
     broken = iterations is None and not tree.stable
-    result = {
-        "predicted_error": tree.error_broken if broken else tree.error,
+    return {
+        "predicted_error": error(tree),
+        "predicted_error_per_member": error(tree) / model.fraction if isinstance(model, Hidden) else None,
+        "predicted_error_gaussian": (
+            error(gaussian_evolution(model, side, iterations)) if isinstance(model, Symmetric | Hidden) else None
+        ),
         "predicted_information": tree.information_broken if broken else tree.information,
         "predicted_converged": tree.converged,
+        "error_broken": tree.error_broken,
     }
-    if isinstance(model, Symmetric | Hidden):
-        limit = gaussian_evolution(model, side, iterations)
-        broken = iterations is None and not limit.stable
-        result["predicted_error_gaussian"] = limit.error_broken if broken else limit.error
-    return result
 
 
 ANALYSIS = Analysis(
@@ -74,6 +71,7 @@ ANALYSIS = Analysis(
     columns={
         **dict.fromkeys(("error", "error_per_member", "error_top_k", "information"), float),
         **dict.fromkeys(("predicted_error", "predicted_error_gaussian", "predicted_information"), float),
+        **dict.fromkeys(("predicted_error_per_member", "error_broken"), float),
         "iterations": int,
         **dict.fromkeys(("converged", "predicted_converged", "up_to_swap"), bool),
     },

@@ -7,7 +7,7 @@ from sbmlimits.errors import InputError
 from sbmlimits.parameters import SIDE_PARAMETERS
 from sbmlimits.side import build_side
 from sbmlimits.sweep.analysis import Analysis, Cost, Point, Result
-from sbmlimits.sweep.sampled import Identity, identity
+from sbmlimits.sweep.points import Identity, identity
 
 if TYPE_CHECKING:
     from sbmlimits.theory.transition import Thresholds
@@ -34,8 +34,9 @@ def compute(point: Point) -> Result:
         result["alpha_critical"], result["lambda_critical"] = critical_point(fraction, epsilon) or (None, None)
     if _seeks_alpha(point):
         result["alpha_bp"] = alpha_bp(point["lambda"], fraction, epsilon, degree)
-        if result["alpha_bp"] is None:
-            return result
+        if result["alpha_bp"] is None:  # easy with any labels, or past the end of the transition
+            unlabelled = _thresholds(identity(point, ("fraction", "degree")))
+            return result | {"phase": "easy" if unlabelled.phase(point["lambda"]) == "easy" else "smooth"}
         point = {**point, "alpha": result["alpha_bp"]}
     found = _thresholds(identity(point, ("fraction", "degree", *SIDE_PARAMETERS)))
     if "lambda" in point and "alpha_bp" not in result:
