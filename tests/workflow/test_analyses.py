@@ -77,6 +77,11 @@ def test_exit_with_a_measured_staircase(tables):
     assert list(steps.measured_information) == pytest.approx(list(steps.information), abs=0.015)
 
 
+def test_a_measured_run_leaves_the_unstable_point(tables):
+    last = tables("exit", {"model": "symmetric", "mu": 5, "degree": 10, "n": 20_000})["trajectory"].iloc[-1]
+    assert last.error == 0.5 and last.measured_error < 0.07
+
+
 def test_thresholds_in_lambda_and_in_alpha(tables):
     table = tables("threshold", {"fraction": 0.01, "alpha": [0.1, 0.3], "lambda": [0.17, 0.2, 0.25]})["table"]
     assert list(table.phase) == ["smooth", "impossible", "smooth", "hard", "smooth", "easy"]

@@ -88,12 +88,13 @@ def _draw_trace(sheet: Sheet, ax: Axes, trace: Trace, series: Series, x: str | N
     look: dict[str, Any] = _look(trace, series.marker, colour) | {"color": colour}
     if trace.measured:
         ax.errorbar(at, mean, grouped.sem().fillna(0), elinewidth=0.8, capsize=1.5, zorder=3, **look)
-    elif x is None or not sheet.is_numeric(x):
+    elif x is None or not sheet.is_numeric(x) or len(at) == 1:
         ax.hlines(mean, at - 0.3, at + 0.3, **look)
     else:
         ax.plot(at, mean, **look)
         alone = (mean.notna() & mean.shift(1).isna() & mean.shift(-1).isna()).to_numpy()
-        ax.plot(at[alone], mean[alone], ".", color=colour)
+        around = np.arange(len(at))[alone] + np.array([[-0.35], [0.35]])  # a value on its own gets a short line
+        ax.hlines(mean[alone], *np.interp(around, np.arange(len(at)), at), **look)
 
 
 def _mark_unconverged(sheet: Sheet, ax: Axes, column: str, series: Series, x: str | None) -> None:

@@ -70,9 +70,9 @@ class Sheet:
         return all(type(value) in (int, float) for value in self.grid[name])
 
     def longest(self, without: Sequence[str | None] = ()) -> str | None:
-        """The swept axis with the most values, numeric ones first."""
+        """The swept axis with the most values, with a preference for numeric ones."""
         left = [name for name in self.swept if name not in without]
-        return max(left, key=lambda name: (self.is_numeric(name), len(self.grid[name])), default=None)
+        return max(left, key=lambda name: len(self.grid[name]) * (1.5 if self.is_numeric(name) else 1), default=None)
 
     def pick_x(self, without: Sequence[str] = ()) -> str | None:
         return self.options.get("x") or self.longest([self.options.get("series"), *without])

@@ -16,7 +16,10 @@ def compute(point: Point) -> Result:
     chart = exit_chart(*model_and_side(point), point.get("iterations"), point["use_fit"])
     staircase = chart.staircase
     if "n" in point:
-        staircase = staircase.assign(**_measure(point, len(staircase) - 1))
+        # A run leaves an unstable point in its own time, while the predicted staircase stays there.
+        measured = _measure(point, len(staircase) - 1 if chart.stable else point.get("iterations"))
+        steps = range(len(measured["measured_error"]))
+        staircase = staircase.reindex(steps, method="ffill").assign(iteration=steps, **measured)
     return {
         "converged": chart.converged,
         "stable": chart.stable,
@@ -25,16 +28,18 @@ def compute(point: Point) -> Result:
     }
 
 
-def _measure(point: Point, iterations: int) -> dict[str, list[float]]:
+def _measure(point: Point, iterations: int | None) -> dict[str, list[float]]:
     import numpy as np
 
     from sbmlimits.inference import scores
     from sbmlimits.inference.propagation import belief_propagation
 
     (model, side), drawn = model_and_side(point), draw(point)
-    errors, informations = [], []
+    errors, informations, up_to_swap = [], [], model.has_unnamed_classes(side)
 
     def score(_: int, posterior: np.ndarray) -> None:
+        if up_to_swap:
+            posterior = scores.aligned(posterior, drawn.truth)
         errors.append(scores.error(posterior, drawn.truth))
         informations.append(scores.information(posterior, drawn.truth))
 
