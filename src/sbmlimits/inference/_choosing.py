@@ -18,7 +18,7 @@ _TOLERANCE = 1e-3
 _TRIAL = (42, 5e-3)  # the iterations and the tolerance of a fit that is only compared or pooled
 _OVERDISPERSED = 1.2  # the variance of the degrees over their mean, which is 1 without degree correction
 _CLEAR = 4.0  # a difference in log evidence that chance seldom makes
-_TANGLED = 0.1  # the clustering past which hubs close too many loops for belief propagation to be calibrated
+_TANGLED = 0.05  # past this clustering by chance, hubs close too many loops for the beliefs to be calibrated
 _RARE = 0.03
 _SMALL_WORK = 10**7  # edges times classes, up to which cross-validation takes ten folds and not three
 
@@ -44,8 +44,10 @@ def estimate(graph: Graph, labels: Labels, rng: np.random.Generator) -> Estimate
     learner, starter = _best_fit(graph, slices, walks, labels)
     converged = learner.run(MAX_ITERATIONS, _TOLERANCE)
     sizes, mixing, corrected = learner.sizes, learner.mixing, learner.degree_corrected
-    closed, expected = walks.clustering(mixing, rng)
-    trusted = closed <= min(1.25 * expected + 1e-3, _TANGLED if corrected else 1) and _passes_tests(learner)
+    closed, by_chance = walks.clustering(rng)
+    expected = by_chance * np.linalg.matrix_power(mixing / mixing.sum(axis=0), 3).trace()
+    tangled = closed > 1.25 * expected + 1e-3 or (corrected and by_chance > _TANGLED)
+    trusted = not tangled and _passes_tests(learner)
     if trusted:
         # Where the graph says little, surer beliefs and noisier labels would explain the labels as well.
         determined = _tempered(learner, [1, 1.5, 2, 3]).determined
@@ -149,7 +151,7 @@ def _learn_from_isolation(
     """Give isolated nodes the class shares that the other isolated nodes' labels suggest, shrunk towards `sizes`."""
     seen = labels[isolated[labels.nodes]]
     likelihood, shares = seen.likelihood(alpha).T, sizes
-    counts, prior = np.bincount(seen.classes, minlength=len(sizes)), 2 * len(sizes) * sizes
+    counts, prior = seen.counts(), 2 * len(sizes) * sizes
     for _ in range(20):
         by_label = likelihood * shares / (likelihood @ shares)[:, None]
         shares = (prior + counts @ by_label) / (prior.sum() + len(seen))

@@ -9,6 +9,7 @@ from sbmlimits.side import SideInfo
 _MOST_TESTED = 10_000  # enough to find alpha to 0.005
 _GRID = (np.arange(60) + 0.5) / 60
 _WIDEST_INTERVAL = 0.3
+_PRIOR_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,14 @@ class Labels:
         """As many labels as it is worth testing."""
         return self[:_MOST_TESTED]
 
+    def counts(self) -> np.ndarray:
+        """How many labels name each class."""
+        return np.bincount(self.classes, minlength=self.groups)
+
     def frequencies(self) -> np.ndarray:
-        """The share of each class, as if each had one label more."""
-        return (np.bincount(self.classes, minlength=self.groups) + 1) / (len(self) + self.groups)
+        """The share of each class, drawn towards equal shares: the counts of a handful of labels are mostly chance."""
+        counts = self.counts() + max(_PRIOR_LABELS / self.groups, 1)
+        return counts / counts.sum()
 
     def likelihood(self, alpha: float) -> np.ndarray:
         """P(label | class), a row for each class."""

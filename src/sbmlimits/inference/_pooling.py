@@ -58,7 +58,7 @@ def _unseen_share(labels: Labels, alpha: float) -> float:
     Good and Turing estimate it by the share of right labels that are alone in their class. A class of c labels has
     just one right with probability c (1 - alpha) alpha^(c - 1). Laplace's rule keeps a few labels from claiming more.
     """
-    counts = np.bincount(labels.classes)
+    counts = labels.counts()
     return float((counts @ alpha ** (counts - 1.0) + 1) / (len(labels) + 2))
 
 

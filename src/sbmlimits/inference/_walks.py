@@ -28,14 +28,15 @@ class Walks:
     def diffusion(self, labels: Labels, reach: float, balance: float) -> np.ndarray:
         """Beliefs from the walks that start at each class's labels, sum_t (reach D^-1/2 A D^-1/2)^t Y.
 
-        Each class's walks are divided by its frequency to the power `balance`. They are then squared, since raw
-        shares of walks are far less sure than they have a right to be.
+        A class's labels together weigh its frequency to the power 1 - `balance`. The walks are squared, since their
+        raw shares are far less sure than they have a right to be.
         """
         degrees, frequencies = np.maximum(self._degrees, 1), labels.frequencies()
         source = reached = labels.by_node(len(degrees)) / np.sqrt(degrees)
         for _ in range(_STEPS):
             reached = source + self._adjacency @ reached * (reach / degrees)
-        beliefs = np.square(reached / frequencies**balance) + 1e-30 * frequencies
+        weights = frequencies ** (1 - balance) / np.maximum(labels.counts(), 1)
+        beliefs = np.square(reached * weights) + 1e-30 * frequencies
         return beliefs / beliefs.sum(axis=1, keepdims=True)
 
     def class_scores(self, labels: Labels) -> np.ndarray:
@@ -62,8 +63,8 @@ class Walks:
         fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
         return features @ fitted.astype(np.float32)
 
-    def clustering(self, mixing: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
-        """The share of two-edge paths that close, and that share in a block model with these degrees and `mixing`."""
+    def clustering(self, rng: np.random.Generator) -> tuple[float, float]:
+        """The share of two-edge paths that close, and that share in a random graph with these degrees."""
         graph, degrees = self._graph, self._graph.degrees
         if not graph.n_edges:
             return 0.0, 0.0
@@ -76,5 +77,4 @@ class Walks:
             low, high = np.where((graph.indices[probe] < v) & (low < high), [probe + 1, high], [low, probe])
         closed = np.count_nonzero(graph.indices[low] == v)
         by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
-        expected = by_chance * np.linalg.matrix_power(mixing / mixing.sum(axis=0), 3).trace()
-        return closed / max(len(u), 1), float(expected) / max(len(u), 1)
+        return closed / max(len(u), 1), float(by_chance) / max(len(u), 1)
