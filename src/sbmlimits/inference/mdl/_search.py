@@ -31,10 +31,11 @@ _HOT = _Regime(40, _cooling(1.5, 0.7, 10, 1), _cooling(1.5, 0.2, 60, 5))
 # Near the detectability limit, where the best start saves under _FAINT nats a node, structure emerges only slowly.
 _PATIENT = _Regime(150, _cooling(0.8, 0.8, 30, 0), _cooling(1, 0.15, 100, 5))
 _FAINT = 0.5
-_FINISH = (_cooling(0.5, 0.15, 30, 5), _cooling(0.3, 0.15, 30, 5))
+_FINISH = tuple(_cooling(hottest, hottest / 5, 30, 5) for hottest in (0.5, 0.3, 0.2, 0.1))
 _FEWEST_ROUNDS = 2
 _ROUNDS_WORK = 1200  # times E + 2N, so that a graph on which rounds are cheap gets more of them
 _PATIENCE = 4
+_WORTHWHILE = 1e-4  # nats an edge: a round that saves less has failed
 _MERGE_RATIO = 1.4
 _RESOLUTIONS = (0.7, 2.5)
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
@@ -117,7 +118,7 @@ class Search:
             found = self._merge_down(self._split(best, regime), regime)
             still_growing = found.groups > 1.2 * best.groups and found.length < best.length
             rounds += not still_growing
-            if found.length < best.length - 0.5:
+            if found.length < best.length - _WORTHWHILE * self.edges:
                 failures = 0
             else:
                 failures, regime = failures + 1, next(regimes)
