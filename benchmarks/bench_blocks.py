@@ -26,7 +26,7 @@ from sbmlimits.graphs.sampling import sample_graph
 from sbmlimits.inference.mdl.fit import fit_blocks
 from sbmlimits.inference.mdl.length import description_length
 from sbmlimits.inference.scores import nmi
-from sbmlimits.models import BlockModel, Planted
+from sbmlimits.models import Bipartite, BlockModel, Planted
 
 SEEDS = (0, 1, 2)
 PEER = ("graph-tool", "graph_tool_blocks.py")
@@ -37,9 +37,7 @@ Case = tuple[Graph, np.ndarray | None]  # a graph, and its planted blocks if it 
 
 def bipartite(blocks: int, n: int, degree: float) -> tuple[Graph, np.ndarray]:
     """Each block has a partner on the other side, which receives 80% of its edges."""
-    pairs = blocks // 2
-    affinity = np.kron([[0, 1], [1, 0]], 1 + (4 * (pairs - 1) - 1) * np.eye(pairs))
-    return sample_graph(BlockModel(np.full(blocks, 1 / blocks), affinity, degree, degree_exponent=2.5), n, seed=7)
+    return sample_graph(Bipartite(blocks, 0.8, degree, degree_exponent=2.5), n, seed=7)
 
 
 def planted(c: float, n: int = 10_000) -> Case:
@@ -155,7 +153,7 @@ def stand_in(path: Path) -> dict[str, Any]:
     save(graph, path)
     outs = outputs(path, (0,))
     ours, leiden = call(timed_fits, path, [0], outs), call(timed_leiden, path).result
-    blocks, side = np.load(outs[0]), truth >= IMDB_BLOCKS // 2
+    blocks, side = np.load(outs[0]), truth % 2 == 1
     linked = graph.degrees > 0  # an isolated node has no side to find
     majority = 2 * np.bincount(blocks, side & linked) > np.bincount(blocks, linked)
     strays = linked & (side != majority[blocks])

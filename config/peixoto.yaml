@@ -53,6 +53,6 @@ studies:
     n: 372787
     groups: 332
     c: 0.8
-    degree: 9.725
+    degree: 10.13  # 9.725 once repeated edges between hubs are merged
     degree_exponent: 2.5
     plot: {kind: matrix, title: Stand-in for the IMDB network}
