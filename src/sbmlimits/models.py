@@ -58,9 +58,7 @@ class Model:
 
     def has_unnamed_classes(self, side: SideInfo | None) -> bool:
         """Whether some classes can be told apart only by breaking a symmetry, and so only up to a swap."""
-        degrees = self.affinity @ self.sizes
-        marks = np.column_stack([degrees / degrees.max(), side_for(self.groups, side).matrix])
-        return len(np.unique(marks.round(12), axis=0)) < self.groups
+        return has_twins(side_for(self.groups, side).matrix, self.affinity @ self.sizes)
 
     def kesten_stigum(self) -> float:
         """lambda_2^2 / lambda_1 for the eigenvalues of c_rs sizes_s. Above 1, the trivial fixed point is unstable."""
@@ -74,6 +72,13 @@ class Model:
     def __repr__(self) -> str:
         given = (f"{name.lstrip('_')}={np.asarray(value).tolist()}" for name, value in vars(self).items())
         return f"{type(self).__name__}({', '.join(given)})"
+
+
+def has_twins(likelihood: np.ndarray, degrees: np.ndarray) -> bool:
+    """Whether two classes look alike from a node's own symbol and degree, so that only chance can part them."""
+    with np.errstate(invalid="ignore"):
+        looks = np.column_stack([likelihood / likelihood.sum(axis=1, keepdims=True), degrees / degrees.max()])
+    return len({tuple(row) for row in looks.round(4).tolist()}) < len(looks)
 
 
 def _positive_root(linear: float, constant: float) -> float:

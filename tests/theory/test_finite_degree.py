@@ -130,3 +130,14 @@ def test_the_faintest_hint_does_not_hide_an_unstable_point(inside, side):
     result = sl.density_evolution(sl.BlockModel([0.5, 0.5], [[9.6, 2.4], [2.4, inside]]), side)
     assert result.converged
     assert result.error_reached == pytest.approx(sl.density_evolution(sl.Planted(2, 0.8, 6)).error_broken, rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_unequal_classes_of_equal_degree_reach_error_broken_from_any_seed(seed):
+    model = sl.BlockModel([0.2, 0.8], [[26, 6], [6, 11]], degree=10)
+    drawn = sl.sample(model, n=30_000, seed=seed)
+    beliefs = sl.belief_propagation(drawn.graph, None, model, seed=seed)
+    assert beliefs.converged
+    assert scores.error(beliefs.posterior, drawn.truth) == pytest.approx(
+        sl.density_evolution(model).error_broken, abs=0.01
+    )

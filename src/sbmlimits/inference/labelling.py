@@ -102,7 +102,7 @@ def _matched(graph: Graph, labels: Any) -> tuple[Graph, Labels, pd.Index]:
     except TypeError as problem:
         raise InputError(f"each label must be one class, such as a number or a name: {problem}") from None
     classes = pd.Index(classes.tolist(), tupleize_cols=False)
-    if not present.index.isin(graph.nodes).any():
+    if not (graph.nodes.get_indexer(present.index) >= 0).any():
         raise InputError(
             f"none of the {len(present):,} labelled nodes is in the graph: the labels name nodes like "
             f"{present.index[:3].tolist()}, and the graph has {graph.nodes[:3].tolist()}"

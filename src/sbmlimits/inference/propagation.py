@@ -12,7 +12,7 @@ from sbmlimits.graphs.convert import as_graph
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference._passing import Passing
 from sbmlimits.inference._slices import Slices
-from sbmlimits.models import Model
+from sbmlimits.models import Model, has_twins
 from sbmlimits.parameters import checked, checked_or_none
 from sbmlimits.side import SideInfo, side_for
 
@@ -74,23 +74,48 @@ def belief_propagation(
     passing.start()
     if callback:
         callback(0, passing.posterior())
-    push = np.random.default_rng([seed, 2]) if _has_twins(likelihood, affinity @ mass) else None
+    push = np.random.default_rng([seed, 2]) if has_twins(likelihood, affinity @ mass) else None
     if push:
         passing.start(_pushed(passing.posterior(), push))
-    open_ended, cap = iterations is None, MAX_ITERATIONS if iterations is None else iterations
-    retries = 10 + model.groups if field and open_ended else 0
-    t = age = 0
-    while t < cap and not (open_ended and passing.converged):
-        t, age = t + 1, age + 1
-        passing.step(None if field else mass, 0.5 if open_ended and age > UNDAMPED_ITERATIONS else 0.0)
+    t = 0
+
+    def advance(damping: float = 0.0) -> None:
+        nonlocal t
+        t += 1
+        passing.step(None if field else mass, damping)
         if callback:
             callback(t, passing.posterior())
-        if retries and t < cap / 2 and (passing.converged or age % _PATIENCE == 0):
+
+    if iterations is not None:
+        for _ in range(iterations):
+            advance()
+        return Beliefs(passing.posterior(), passing.converged, t)
+    if push and field and model.groups == 2 and sizes[0] != sizes[1]:
+        _try_both_ways(passing, sizes, advance)
+    retries, age = (10 + model.groups if field else 0), 0
+    last_retry = (t + MAX_ITERATIONS) / 2
+    while t < MAX_ITERATIONS and not passing.converged:
+        age += 1
+        advance(0.5 if age > UNDAMPED_ITERATIONS else 0.0)
+        if retries and t < last_retry and (passing.converged or age % _PATIENCE == 0):
             guess = _second_guess(passing, sizes, likelihood, symbols, push)
             if guess is not None:
                 passing.start(guess)
                 retries, age = retries - 1, 0
     return Beliefs(passing.posterior(), passing.converged, t)
+
+
+def _try_both_ways(passing: Passing, sizes: np.ndarray, advance: Callable[[], None]) -> None:
+    """Half of all pushes give the small class's name to the large one. Go on from the surer of the two namings."""
+    ends = []
+    for _ in range(2):
+        for _ in range(UNDAMPED_ITERATIONS):
+            advance()
+            if passing.converged:
+                break
+        ends.append(passing.posterior())
+        passing.start(sizes - (ends[-1] - sizes) * sizes.min() / sizes.max())
+    passing.start(max(ends, key=lambda posterior: np.square(posterior).sum()))
 
 
 def _pushed(beliefs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -163,10 +188,3 @@ def _per_unit_degree(sizes: np.ndarray, affinity: np.ndarray, mean_degree: float
     degrees = affinity @ sizes
     scale = np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
     return affinity * np.outer(scale, scale) * (sizes @ degrees) * mean_degree, sizes * degrees / (sizes @ degrees)
-
-
-def _has_twins(likelihood: np.ndarray, degrees: np.ndarray) -> bool:
-    """Whether two classes look alike from a node's own symbol and degree, so that only chance can part them."""
-    with np.errstate(invalid="ignore"):
-        looks = np.column_stack([likelihood / likelihood.sum(axis=1, keepdims=True), degrees / degrees.max()])
-    return len({tuple(row) for row in looks.round(4).tolist()}) < len(looks)
