@@ -31,6 +31,12 @@ PUBLIC = {
     "karate": ("karate/karate.edges", "karate/karate.clusters"),
     "Graph Challenge": (f"{CHALLENGE}.tsv", f"{CHALLENGE}_truePartition.tsv"),
 }
+# Graphs of each item's eight nearest neighbours, from scikit-learn's data sets. They played no part in tuning.
+NEIGHBOURS = {
+    "digits (held out)": "load_digits",
+    "breast cancer (held out)": "load_breast_cancer",
+    "wine (held out)": "load_wine",
+}
 SAMPLED = {
     "2 classes": sl.Planted(2, 0.75, 8),
     "2, disassortative": sl.Planted(2, 0.2, 6),
@@ -43,6 +49,11 @@ SAMPLED = {
 
 
 def public_graph(name: str) -> tuple[sl.Graph, np.ndarray]:
+    if name in NEIGHBOURS:
+        from sklearn import datasets, neighbors
+
+        features, truth = getattr(datasets, NEIGHBOURS[name])(return_X_y=True)
+        return sl.Graph.from_edges(*neighbors.kneighbors_graph(features, 8).nonzero(), len(truth), False), truth
     edges, classes = PUBLIC[name]
     graph = sl.read_graph(PUBLIC_DATA / edges).undirected()
     truth = sl.read_labels(PUBLIC_DATA / classes, graph)[graph.nodes] if classes else graph.attributes["value"]
@@ -148,5 +159,5 @@ def run() -> dict[str, list[dict[str, object]]]:
         "infer on sampled graphs": [sampled_row(name) for name in SAMPLED],
     }
     if PUBLIC_DATA.is_dir():
-        tables["infer on public graphs"] = [public_row(name) for name in PUBLIC]
+        tables["infer on public graphs"] = [public_row(name) for name in (*PUBLIC, *NEIGHBOURS)]
     return tables

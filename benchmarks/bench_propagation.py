@@ -19,8 +19,12 @@ from sbmlimits.graphs.sampling import Sample
 ITERATIONS, PEER_ITERATIONS = 50, 5
 AGAINST_PGMAX = [  # classes, nodes, degree
     *[(2, 20_000, degree) for degree in (5, 12, 100)],
+    (2, 100_000, 100),
     (2, 1_000_000, 5),
+    (2, 1_000_000, 12),
+    (2, 4_000_000, 5),
     (4, 20_000, 10),
+    (4, 300_000, 10),
     (10, 20_000, 5),
 ]
 
