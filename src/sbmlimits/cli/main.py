@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -59,5 +60,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(summary.values, default=lambda value: value.tolist()) if options.json else summary.text)
+    with suppress(BrokenPipeError):  # as under `| head`
+        print(json.dumps(summary.values, default=lambda value: value.tolist()) if options.json else summary.text)
     return 0

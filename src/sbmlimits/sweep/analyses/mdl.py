@@ -15,7 +15,7 @@ from sbmlimits.sweep.sampled import algorithm_seed, check_propagation, draw, pro
 if TYPE_CHECKING:
     from sbmlimits.graphs.graph import Graph
 
-MAX_DRAWN_EDGES = 20_000  # beyond this a drawing shows nothing, so the edges are not stored
+MAX_STORED_EDGES = 20_000  # they are stored only to be drawn
 
 
 def compute(point: Point) -> Result:
@@ -85,7 +85,7 @@ def _partition(graph: "Graph", blocks: np.ndarray, truth: np.ndarray, known: np.
     commonest = pd.Series(truth[known]).groupby(blocks[known]).agg(lambda labels: labels.mode()[0])
     mismatched = known & (truth != commonest.reindex(blocks).to_numpy())
     nodes = {"node": list(map(str, graph.nodes)), "block": blocks, "known_class": truth, "mismatched": mismatched}
-    edges = dict(zip(("source", "target"), graph.edges(), strict=True)) if graph.n_edges <= MAX_DRAWN_EDGES else {}
+    edges = dict(zip(("source", "target"), graph.edges(), strict=True)) if graph.n_edges <= MAX_STORED_EDGES else {}
     return nested("partition", nodes) | nested("edges", edges)
 
 
