@@ -45,6 +45,9 @@ studies:
     degree_corrected: [false, true]
     graph: [data/football.gml, data/polbooks.gml]
     truth: value
+    groups_fixed: {from: 1, to: 16, step: 1}
+    effort: 2
+    plot: {kind: partition}
   # A stand-in for the IMDB network, which is not public: bipartite, heavy-tailed, and of the same size.
   fig4_stand_in:
     analysis: mdl

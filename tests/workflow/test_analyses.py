@@ -62,7 +62,7 @@ def tables(tmp_path, monkeypatch):
         ("mdl_bounds", {"groups": [2, 10], "degree": 1.5, "n": 1000}),
         ("mdl_bounds", {"model": "blocks", "sizes": [0.5, 0.5], "affinity": [[5, 1], [1, 5]], "degree": [3, 9]}),
         ("mdl", PLANTED | {"degree_corrected": [True, False], "directed": [True, False], "plot": {"kind": "matrix"}}),
-        ("mdl", PLANTED | {"degree": [2, 12], "plot": {"kind": "partition"}}),
+        ("mdl", PLANTED | {"degree": [2, 12], "groups_fixed": [2, 3], "plot": {"kind": "partition"}}),
     ],
 )
 def test_any_choice_of_axes_gives_a_figure(tables, analysis, entry):

@@ -65,6 +65,8 @@ def value_label(name: str, values: tuple[Any, ...], index: int) -> str:
     if isinstance(value, tuple):
         short = not isinstance(value[0], tuple) and len(value) <= 4
         return f"({', '.join(f'{share:.3g}' for share in value)})" if short else f"no. {index + 1}"
+    if isinstance(value, int) and len(str(value).rstrip("0")) > 2:
+        return f"{value:,}" if value > 9999 else str(value)
     numbers = [other for other in values[max(index - 1, 0) : index + 2] if other is not None]
     digits = next((d for d in range(4, 17) if len({f"{other:.{d}g}" for other in numbers}) == len(numbers)), 17)
     mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
@@ -77,4 +79,6 @@ def setting(name: str, values: tuple[Any, ...], index: int) -> str:
     shown = value_label(name, values, index)
     if name == "model":
         return f"{shown} model"
+    if shown.startswith("no. "):
+        return f"{name} {shown}"
     return shown if name in (*_FLAGS, "graph", "criterion") else f"{symbol(name)} = {shown}"

@@ -17,8 +17,8 @@ def draw(sheet: Sheet) -> Figure:
     default = "lines" if along_x else "partition" if "graph" in sheet.grid else "by_groups"
     kind = sheet.options.get("kind", default)
     if kind == "by_groups":
-        series_name = sheet.pick_series()
-        for panel, axes in sheet.panels([series_name], stack=1 + sheet.has("nmi")):
+        series_name = sheet.pick_series("groups_fixed")
+        for panel, axes in sheet.panels([series_name, "groups_fixed"], stack=1 + sheet.has("nmi")):
             for ax, column in zip(axes, ("sigma_b_per_edge", "nmi"), strict=False):
                 for series in sheet.series(series_name, panel):
                     _against_blocks(sheet, ax, column, series)
@@ -55,10 +55,21 @@ def _against_parameter(sheet: Sheet, x: str | None) -> None:
         lines_or_map(sheet, agreement, extra=thresholds)
 
 
+def _shortest(sheet: Sheet, choice: Choice) -> Choice:
+    """The first replicate and, where B is swept, the B with the shortest description."""
+    choice = choice | {"replicate": 0}
+    if "groups_fixed" in sheet.swept:
+        choice["groups_fixed"] = int(sheet.rows(choice)["description_length"].argmin())
+    return choice
+
+
 def _against_blocks(sheet: Sheet, ax: Axes, column: str, series: Series) -> None:
-    """Each B that the search tried, up to a few times the answer."""
-    choice = series.choice | {"replicate": 0}
-    tried, best = sheet.rows(choice, "by_groups"), sheet.rows(choice).iloc[0]
+    """Each B that was fitted or else, more roughly, that the search passed through, up to a few times the answer."""
+    choice, best = series.choice | {"replicate": 0}, sheet.rows(_shortest(sheet, series.choice)).iloc[0]
+    if "groups_fixed" in sheet.swept:
+        tried = sheet.rows(choice).rename(columns={"groups_found": "groups_tried"})
+    else:
+        tried = sheet.rows(choice, "by_groups")
     tried = tried[tried["groups_tried"] <= 2 * sheet.table["groups_found"].max() + 10].sort_values("groups_tried")
     ax.plot(tried["groups_tried"], tried[column], color=series.colour, marker=series.marker, ms=2.5, linewidth=0.8)
     ax.plot(best["groups_found"], best[column], "*", color=series.colour, markersize=9, mec="black", mew=0.4)
@@ -72,10 +83,10 @@ def _against_blocks(sheet: Sheet, ax: Axes, column: str, series: Series) -> None
 def _partitions(sheet: Sheet) -> None:
     """The length against B for every variant, above the partition of the last one."""
     series_name = sheet.options.get("series") or ("degree_corrected" if "degree_corrected" in sheet.swept else None)
-    for panel, (lengths, drawing) in sheet.panels([series_name], stack=2):
+    for panel, (lengths, drawing) in sheet.panels([series_name, "groups_fixed"], stack=2, aspect=0.72):
         for series in sheet.series(series_name, panel):
             _against_blocks(sheet, lengths, "sigma_b_per_edge", series)
-        choice = series.choice | {"replicate": 0}
+        choice = _shortest(sheet, series.choice)
         best = sheet.rows(choice).iloc[0]
         edges = sheet.rows(choice, "edges") if "edges" in sheet.tables else None
         if edges is None or len(edges) < best["edges"] or not is_drawable(best["nodes"], best["edges"]):

@@ -142,7 +142,12 @@ def similar_order(counts: np.ndarray) -> np.ndarray:
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     profiles = np.hstack([counts, counts.T])
-    return leaves_list(linkage(np.sqrt(profiles / np.maximum(profiles.sum(axis=1, keepdims=True), 1)), "average"))
+    order = leaves_list(linkage(np.sqrt(profiles / np.maximum(profiles.sum(axis=1, keepdims=True), 1)), "average"))
+    # Blocks that link mostly to an earlier one follow their partners' order, so that bipartite pairs form a diagonal.
+    partner = (counts + counts.T)[np.ix_(order, order)].argmax(axis=1)
+    followers = np.flatnonzero(partner < np.arange(len(order)))
+    order[followers] = order[followers[np.argsort(partner[followers], kind="stable")]]
+    return order
 
 
 def save_fit(
