@@ -5,7 +5,6 @@ A benchmark is a module here whose `run()` returns {table name: rows}, each row 
 
 import argparse
 import pkgutil
-import re
 from importlib import import_module
 
 from tabulate import tabulate
@@ -34,8 +33,8 @@ def main() -> None:
             table = tabulate(cells, headers="keys", tablefmt="github", disable_numparse=True)
             print(f"{title}\n{table}\n", flush=True)
             if not options.print_only:
-                before, _, after = re.split(f"(?s)(?<=<!-- {title} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text())
-                PAGE.write_text(f"{before}{table}\n{after}")
+                before, marker, rest = PAGE.read_text().partition(f"<!-- {title} -->\n")
+                PAGE.write_text(f"{before}{marker}{table}\n{rest[rest.index('<!-- end -->') :]}")
 
 
 main()

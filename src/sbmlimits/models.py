@@ -29,7 +29,7 @@ class Model:
     @property
     def sizes(self) -> np.ndarray:
         """The share of nodes in each class."""
-        return np.full(self.groups, 1 / self.groups)
+        return np.array([1 / self.groups] * self.groups)
 
     @property
     def affinity(self) -> np.ndarray:

@@ -44,7 +44,7 @@ class SideInfo:
     @property
     def informative(self) -> bool:
         """Whether any symbol is likelier in one class than in another, beyond rounding."""
-        return bool((np.abs(self.matrix - self.matrix[0]) > 1e-14 * self.matrix[0]).any())
+        return any(max(column) - min(column) > 1e-14 * max(column) for column in self.matrix.T.tolist())
 
     def __repr__(self) -> str:
         return f"SideInfo({self.matrix.tolist()})"

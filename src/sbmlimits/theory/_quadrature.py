@@ -2,7 +2,7 @@
 
 `joint[s, m]` is P(class s, symbol m). Both class densities are N(0, v) times exp(+-x/2 - v/8), so every integral
 is one over N(0, v) of something that decays away from even odds. That keeps its relative accuracy at any v. The
-integrands' nearest poles are pi off the real axis, so the trapezoid rule with steps of 1/2 errs by about e^-39.
+integrands' nearest poles are pi off the real axis, so the trapezoid rule with steps of 0.6 errs by about e^-33.
 """
 
 import math
@@ -16,16 +16,24 @@ UNDERFLOW = 5900.0  # exp(-v/8) is zero beyond
 
 
 @kernel
-def _nodes(v: float, centre: float, low: float, high: float) -> tuple[float, float, int]:
-    """First node, spacing and count for nine standard deviations about `centre`, kept within [low, high]."""
-    sigma = math.sqrt(v)
-    first, spacing = max(centre - 9 * sigma, low), min(0.5, 0.6 * sigma)
-    return first, spacing, int((min(centre + 9 * sigma, high) - first) / spacing) + 2
+def _nodes(v: float, centre: float, reach: float) -> tuple[float, float, int]:
+    """First node, spacing and count."""
+    spacing = 0.6 * math.sqrt(v / (1 + v))
+    return centre - reach, spacing, int(2 * reach / spacing) + 2
 
 
 @kernel
 def _nodes_near_even_odds(v: float, log_odds: float) -> tuple[float, float, int]:
-    return _nodes(v, min(max(-log_odds, -v / 2), v / 2), min(0, -log_odds) - 80, max(0, -log_odds) + 80)
+    """At a distance d from the centre, an integrand has fallen by exp(-d^2 / 2v - decay d / v) or more."""
+    decay = max(v / 2 - abs(log_odds), 0)
+    return _nodes(v, min(max(-log_odds, -v / 2), v / 2), math.sqrt(decay**2 + 72 * v) - decay)
+
+
+@kernel
+def _gaussian_weights(product: float, v: float, x: float, h: float) -> tuple[float, float, float]:
+    """The weight at x, its ratio to the next, and that ratio's own ratio: so a node costs no exponential."""
+    weight = math.sqrt(product / (2 * math.pi * v)) * h * math.exp(-v / 8 - x * x / (2 * v))
+    return weight, math.exp(-(x + h / 2) * h / v), math.exp(-h * h / v)
 
 
 @kernel
@@ -42,9 +50,7 @@ def uncertainty(joint: np.ndarray, v: float) -> tuple[float, float, float]:
             continue
         log_odds = math.log(w1) - math.log(w0)
         x, h, count = _nodes_near_even_odds(v, log_odds)
-        # Both exponentials advance by multiplication, so a node costs one division.
-        weight = math.sqrt(w0 * w1 / (2 * math.pi * v)) * h * math.exp(-v / 8 - x * x / (2 * v))
-        ratio, ratio_step = math.exp(-(x + h / 2) * h / v), math.exp(-h * h / v)
+        weight, ratio, ratio_step = _gaussian_weights(w0 * w1, v, x, h)
         root_odds, root_step = math.exp((x + log_odds) / 2), math.exp(h / 2)
         for _ in range(count):
             root_u = root_odds / (1 + root_odds * root_odds)
@@ -57,9 +63,8 @@ def uncertainty(joint: np.ndarray, v: float) -> tuple[float, float, float]:
 @kernel
 def _small_overlap(joint: np.ndarray, v: float, pi: float) -> float:
     """E[(p - pi)^2] / (pi (1 - pi)), which does not cancel where 1 - mmse / (pi (1 - pi)) would."""
-    first, h, count = _nodes(v, 0.0, -np.inf, np.inf) if v else (0.0, 1.0, 1)
-    count += int(1.5 * v / h) * 2  # the square of a rare class's posterior shifts the weight to 3v/2
-    first -= int(1.5 * v / h) * h
+    # The square of a rare class's posterior shifts the weight to 3v/2.
+    first, h, count = _nodes(v, 0.0, 1.5 * v + 9 * math.sqrt(v)) if v else (0.0, 1.0, 1)
     total = 0.0
     for node in range(count):
         x = first + node * h
@@ -94,14 +99,13 @@ def equivocation(joint: np.ndarray, v: float) -> float:
             total += w0 * math.log1p(w1 / w0) + w1 * math.log1p(w0 / w1)
             continue
         log_odds = math.log(w1) - math.log(w0)
-        first, h, count = _nodes_near_even_odds(v, log_odds)
-        scale = math.sqrt(w0 * w1 / (2 * math.pi * v)) * h
+        x, h, count = _nodes_near_even_odds(v, log_odds)
+        weight, ratio, ratio_step = _gaussian_weights(w0 * w1, v, x, h)
+        root_odds, root_step = math.exp((x + log_odds) / 2), math.exp(h / 2)
         for node in range(count):
-            x = first + node * h
-            distance = abs(x + log_odds)
-            odds = math.exp(-distance)
-            entropy_over_root_u = (1 + odds) * math.log1p(odds) + distance * odds
-            total += scale * math.exp(distance / 2 - v / 8 - x * x / (2 * v)) * entropy_over_root_u
+            root = min(root_odds, 1 / root_odds)  # the entropy is the same for odds and for their inverse
+            total += weight * ((1 / root + root) * math.log1p(root * root) + abs(x + node * h + log_odds) * root)
+            weight, ratio, root_odds = weight * ratio, ratio * ratio_step, root_odds * root_step
     return total
 
 
