@@ -66,14 +66,19 @@ def _fill(starts: np.ndarray, rows: np.ndarray, directed: bool, indptr: np.ndarr
             cursor[w] += ONE
 
 
-def adjacency(sources: np.ndarray, targets: np.ndarray, n: int, directed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """CSR `indptr` and `indices` (int32) of the simple graph with these edges (int32, each in 0..n-1)."""
+def adjacency(
+    sources: np.ndarray, targets: np.ndarray, n: int, directed: bool, spare: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """CSR `indptr` and `indices` (int32) of the simple graph with these edges (int32, each in 0..n-1).
+
+    `indices` goes into `spare` if given, which may be the memory that holds the edges.
+    """
     starts, rows = np.zeros(n + 1, np.uint32), np.empty(len(sources), np.uint32)
     _bucket(sources.view(np.uint32), targets.view(np.uint32), directed, starts, rows)
     last_seen = np.zeros((n, 2), np.uint32)
     _drop_repeats(starts, rows, directed, last_seen)
     indptr = np.zeros(n + 1, np.uint32)
     np.cumsum(last_seen[:, 1], out=indptr[1:])
-    indices = np.empty(indptr[-1], np.uint32)
+    indices = np.empty(indptr[-1], np.uint32) if spare is None else spare.view(np.uint32)[: indptr[-1]]
     _fill(starts, rows, directed, indptr, indices)
     return indptr.view(np.int32), indices.view(np.int32)

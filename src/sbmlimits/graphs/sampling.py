@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from sbmlimits.compiled import kernel
+from sbmlimits.graphs._adjacency import adjacency
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.models import Model
 from sbmlimits.parameters import checked
@@ -36,16 +38,31 @@ def sample_graph(model: Model, n: int, seed: int) -> tuple[Graph, np.ndarray]:
     """The graph and the true classes."""
     n, rng = checked("n", n), np.random.default_rng([checked("seed", seed), 0])
     counts = model.class_counts(n)
-    truth = np.repeat(np.arange(model.groups), counts)
-    rng.shuffle(truth)
-    members = np.argsort(truth.astype(np.uint16), kind="stable").astype(np.int32)  # 16 bits: a radix sort
-    starts = np.concatenate([[0], np.cumsum(counts)])
-    draw = _uniform_edges if model.degree_exponent is None else _heavy_tailed_edges
-    return Graph.from_edges(*draw(model, members, starts, rng), n, model.directed), truth
+    members, starts, truth = np.empty(n, np.int32), np.concatenate([[0], np.cumsum(counts)]), np.empty(n, np.int64)
+    _deal(starts, rng.random(n), truth, members)
+    if model.degree_exponent is not None:
+        return Graph.from_edges(*_heavy_tailed_edges(model, members, starts, rng), n, model.directed), truth
+    return _uniform_graph(model, members, starts, rng), truth
+
+
+@kernel
+def _deal(starts: np.ndarray, uniforms: np.ndarray, truth: np.ndarray, members: np.ndarray) -> None:
+    """Shuffle the classes into `truth` (Fisher and Yates, inside out), then list each one's `members` in order."""
+    for r in range(len(starts) - 1):
+        for node in range(starts[r], starts[r + 1]):
+            other = np.uint64(uniforms[node] * (node + 1))
+            truth[node] = truth[other]
+            truth[other] = r
+    cursor = starts.copy()
+    for node in range(len(truth)):
+        members[cursor[truth[node]]] = node
+        cursor[truth[node]] += 1
 
 
 def observe(truth: np.ndarray, side: SideInfo, seed: int) -> np.ndarray:
     """A symbol for each node, drawn from its class's row of `side`."""
+    if side.matrix.shape[1] == 1:
+        return np.zeros(len(truth), np.int64)
     rng = np.random.default_rng([checked("seed", seed), 1])
     cumulative = np.cumsum(side.matrix, axis=1)
     symbols = np.empty(len(truth), np.int64)
@@ -62,19 +79,19 @@ def _invert_rows(cumulative: np.ndarray, rows: np.ndarray, uniforms: np.ndarray,
         symbols[node] = symbol
 
 
-def _uniform_edges(
-    model: Model, members: np.ndarray, starts: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _uniform_graph(model: Model, members: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> Graph:
     counts = np.diff(starts)
     probability = model.affinity / len(members)
     expected = counts @ probability @ counts / (1 if model.directed else 2)
     room = int(expected + 12 * math.sqrt(expected) + 100)  # passed with probability below 1e-30
-    sources, targets = np.empty(room, np.int32), np.empty(room, np.int32)
     # In bulk, where NumPy's logarithm is vectorised. Each pair of classes takes one more, to step past its end.
     logs = rng.random(room + probability.size)
     np.log(np.subtract(1, logs, out=logs), out=logs)
-    found = _skip_through_pairs(probability, members, starts, model.directed, logs, sources, targets)
-    return sources[:found], targets[:found]
+    # Fresh memory costs as much as the work, so each edge overwrites a used number, and the graph the edges.
+    ends = logs.view(np.int32).reshape(-1, 2)
+    found = _skip_through_pairs(probability, members, starts, model.directed, logs, ends[:room])
+    rows = adjacency(ends[:found, 0], ends[:found, 1], len(members), model.directed, spare=logs)
+    return Graph(*rows, pd.RangeIndex(len(members)), model.directed)
 
 
 @kernel
@@ -84,8 +101,7 @@ def _skip_through_pairs(
     starts: np.ndarray,
     directed: bool,
     logs: np.ndarray,
-    sources: np.ndarray,
-    targets: np.ndarray,
+    ends: np.ndarray,
 ) -> int:
     """Visit only the pairs that are edges: the gaps between them are geometric, floor(ln U / ln(1 - p))."""
     found = used = 0
@@ -95,22 +111,27 @@ def _skip_through_pairs(
                 continue
             per_log = 1 / math.log1p(-probability[r, s])
             rows, columns = starts[r + 1] - starts[r], starts[s + 1] - starts[s]
-            # Inside a class, a row has no diagonal entry and, if undirected, nothing to its right.
-            triangle = r == s and not directed
-            width = columns - 1 if r == s else columns
-            row, column = 0, -1
+            # Pairs are numbered row by row. Inside a class a row skips the diagonal and, if undirected, ends there.
+            triangle, width = r == s and not directed, columns - (r == s)
+            pairs, pair, per_column = rows * width // (1 + triangle), -1, 1 / width
+            row_nodes, column_nodes = members[starts[r] :], members[starts[s] :]
             while True:
-                column += 1 + int(min(logs[used] * per_log, 4e18))
+                pair += 1 + int(min(logs[np.uint64(used)] * per_log, 4e18))
                 used += 1
-                if not triangle and column >= 4 * width > 0:  # walking would cost n for each of many classes
-                    row, column = row + column // width, column % width
-                while column >= (row if triangle else width) and row < rows:
-                    column -= row if triangle else width
-                    row += 1
-                if row >= rows or found == len(sources):
+                if pair >= pairs or found == len(ends):
                     break
-                sources[found] = members[starts[r] + row]
-                targets[found] = members[starts[s] + column + (r == s and column >= row)]
+                # The estimate of the row is never too low, and at most one too high.
+                if triangle:
+                    row = int(math.sqrt(2 * pair + 0.25) + 0.501)
+                    row -= row * (row - 1) // 2 > pair
+                    column = pair - row * (row - 1) // 2
+                else:
+                    row = int(pair * per_column + 1e-3)
+                    row -= row * width > pair
+                    column = pair - row * width
+                    column += (r == s) & (column >= row)
+                ends[np.uint64(found), 0] = row_nodes[np.uint64(row)]
+                ends[np.uint64(found), 1] = column_nodes[np.uint64(column)]
                 found += 1
     return found
 
