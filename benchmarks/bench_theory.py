@@ -14,6 +14,7 @@ GAUSSIAN = [
     ("symmetric", 3, 0.3, 0.5),
     ("symmetric", 6, 0.1, 0.1),
     ("hidden", 0.25, 0.3, 1),
+    ("hidden", 1, 0.1, 1),
 ]
 FINITE = [
     ("symmetric", 3, 0.3, 0.5, 3),

@@ -34,4 +34,5 @@ def write_figure(study: Study, folder: Path) -> list[Path]:
         figure = import_module(f"sbmlimits.plots.{study.analysis_name}").draw(Sheet(tables, study.grid, study.plot))
         for path in figures:
             save(figure, path)
+            figure.set_layout_engine("none")  # the second format keeps the first one's layout
     return [*figures, preview]

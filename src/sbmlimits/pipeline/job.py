@@ -28,7 +28,6 @@ def _compute(study: Study, spec: dict[str, Any]) -> None:
     compute_points(study, list(left), list(left.values()), spec["label"])
 
 
-@rare_collections()
 def _table(study: Study) -> None:
     published = Published(study)
     tables = {published.folder / f"{name}.parquet": table for name, table in build_tables(study).items()}
@@ -38,7 +37,6 @@ def _table(study: Study) -> None:
     shutil.rmtree(OUTDATED / study.name, ignore_errors=True)
 
 
-@rare_collections()
 def _figure(study: Study) -> None:
     from sbmlimits.pipeline.figure import write_figure
 
@@ -48,6 +46,7 @@ def _figure(study: Study) -> None:
     print(f"{study.name}: wrote {published.folder}/", file=sys.stderr)
 
 
+@rare_collections()
 def main(spec_path: Path, log: Path) -> int:
     # A cluster's time limit arrives as SIGTERM; leaving by an exception saves the finished points.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))

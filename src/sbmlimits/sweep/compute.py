@@ -1,5 +1,6 @@
 """Computing a batch of points into the store."""
 
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from sbmlimits.sweep.study import Study, file_digest
 
 CHECKPOINT_SECONDS = 15
 _FAILURES_SHOWN = 10
+_LARGE_POINT_SECONDS = 0.1
 
 
 class FailedPointsError(Exception):
@@ -37,11 +39,14 @@ def compute_points(study: Study, indices: Sequence[int], keys: Sequence[str], la
 
     try:
         for done, (index, key) in enumerate(zip(indices, keys, strict=True), start=1):
+            begun = time.monotonic()
             try:
                 unsaved.append({"point": key, **study.analysis.compute(study.point(index))})
             except Exception as error:
                 cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
                 failures.append(f"  at {study.describe(index)}: {cause}")
+            if time.monotonic() - begun > _LARGE_POINT_SECONDS and done < len(keys):
+                gc.collect(0)  # jobs collect rarely, and a large point may leave large cycles
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS and done < len(keys):
                 save()
                 report(done)
