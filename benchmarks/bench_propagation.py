@@ -74,7 +74,8 @@ def peer_row(groups: int, n: int, degree: int) -> dict[str, object]:
 
 
 def solve(n: int) -> dict[str, float]:
-    for size in (1000, n):  # the first pass loads the kernels
+    for size in (n, n):  # the first pass loads the kernels, and has a virtual machine map the memory
+        drawn = result = None
         start = time.perf_counter()
         drawn, model, side = problem(2, size, 10)
         sampled = time.perf_counter()

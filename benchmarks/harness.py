@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +18,14 @@ _PEER_PACKAGES = {
     "graph-tool": ["graph-tool-base=2.98", "python=3.12"],
     "pgmax": ["pgmax==0.6.1", "jax==0.4.26", "jaxlib==0.4.26", "numpy<2", "scipy<1.13"],
 }
+# A child inherits its parent's peak memory, so commands are started from a process that has none to speak of.
+_STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -51,22 +58,17 @@ def measure(command: Sequence[Any], cores: int = 1, cwd: Path = ROOT, **variable
     """Run a command pinned to `cores` cores: its wall time, the peak memory of its largest process, its output."""
     allowed = sorted(os.sched_getaffinity(0))[-cores:]
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), str(len(allowed)))
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            ["taskset", "-c", ",".join(map(str, allowed)), *map(str, command)],
-            cwd=cwd,
-            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | threads | variables,
-            stdout=output,
-            stderr=errors,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise RuntimeError(f"{command} failed:\n{errors.read()[-3000:]}")
-        return Measured(seconds, usage.ru_maxrss / 1024, output.read())
+    done = subprocess.run(
+        ["taskset", "-c", ",".join(map(str, allowed)), sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)],
+        cwd=cwd,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | threads | variables,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
+    seconds, peak_kb = map(float, done.stderr.splitlines()[-1].split())
+    return Measured(seconds, peak_kb / 1024, done.stdout)
 
 
 def call(function: Callable[..., Any], *arguments: Any, cores: int = 1) -> Measured:
