@@ -48,18 +48,20 @@ def estimate(graph: Graph, labels: Labels, rng: np.random.Generator) -> Estimate
     expected = by_chance * np.linalg.matrix_power(mixing / mixing.sum(axis=0), 3).trace()
     tangled = closed > 1.25 * expected + 1e-3 or (corrected and by_chance > _TANGLED)
     trusted = not tangled and _passes_tests(learner)
+    roots = np.sqrt(mixing.sum(axis=1) if corrected else sizes)
+    *_, second, first = np.sort(np.abs(np.linalg.eigvalsh(mixing / np.outer(roots, roots))))
+    ratio = float(second**2 / first * (walks.branching if corrected else slices.mean_degree))
     if trusted:
-        # Where the graph says little, surer beliefs and noisier labels would explain the labels as well.
-        determined = _tempered(learner, [1, 1.5, 2, 3]).determined
+        # Where the graph says little, surer beliefs and noisier labels would explain the labels as well. Below the
+        # detectability limit only the labels set the coupling, so the reverse holds too, and learning may drift.
+        powers = [1, 1.5, 2, 3] if ratio > 1 else [0.35, 0.5, 0.7, 1, 1.5, 2, 3]
+        determined = _tempered(learner, powers).determined and (converged or ratio > 1)
         left_out, noise = learner.passing.posterior(with_side=False), replace(learner.noise(), determined=determined)
     else:
         folds = 10 if graph.n_edges * labels.groups <= _SMALL_WORK else 3
         left_out, noise = pooled(_forecasts(slices, walks, corrected, starter), labels, graph.n_nodes, folds)
     if corrected or not trusted:
         _learn_from_isolation(left_out, graph.degrees == 0, labels, sizes, noise.alpha)
-    roots = np.sqrt(mixing.sum(axis=1) if corrected else sizes)
-    *_, second, first = np.sort(np.abs(np.linalg.eigvalsh(mixing / np.outer(roots, roots))))
-    ratio = float(second**2 / first * (walks.branching if corrected else slices.mean_degree))
     return Estimate(left_out, noise, sizes, mixing, corrected, ratio, not trusted, converged, learner.iterations)
 
 

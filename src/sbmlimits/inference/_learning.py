@@ -81,7 +81,7 @@ class Learner:
             self.iterations, self._change = self.iterations + _UPDATE_EVERY, max(changes)
             if not self._fixed:
                 self._update()
-        return self._change < tolerance
+        return bool(self._change < tolerance)
 
     def noise(self) -> NoiseFit:
         """How well the labels agree with what the rest of the graph says about their nodes."""

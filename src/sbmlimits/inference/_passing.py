@@ -12,7 +12,7 @@ from sbmlimits.compiled import kernel
 from sbmlimits.errors import InputError
 from sbmlimits.inference import _sweeps
 from sbmlimits.inference._lanes import LANES, aligned_zeros
-from sbmlimits.inference._slices import Slices
+from sbmlimits.inference._slices import Slices, in_stretches
 from sbmlimits.inference._sweeps import CHANGE, LEAST_AFFINITY, MASS, RANGE, SCRATCH_ROWS, SHARE
 
 _BITS = 1 / math.log(2)
@@ -64,8 +64,7 @@ class Passing:
 
     def start(self, guess: np.ndarray | None = None) -> None:
         """Iteration 0: side information alone. Nodes first send the beliefs in `guess` instead, if it is given."""
-        for messages in self._messages:
-            messages.fill(1)
+        in_stretches(lambda part: [messages[part].fill(1) for messages in self._messages], self.slices.rows)
         self._sent_with = np.ones_like(self._affinity)
         self._field = np.zeros(self.groups)
         self._evidence.fill(0)
@@ -111,7 +110,8 @@ class Passing:
         """The beliefs of `nodes` (default: all) in double precision, with or without each node's own symbol."""
         positions = self.slices.position if nodes is None else self.slices.position[nodes]
         result = np.empty((len(positions), self.groups))
-        _normalise(positions, self._evidence, self._side, with_side, self._weights, self._prior, self._field, result)
+        terms = (self._evidence, self._side, with_side, self._weights, self._prior, self._field)
+        in_stretches(lambda part: _normalise(positions[part], *terms, result[part]), len(positions))
         return result
 
     def _update_beliefs(self, before: Callable[[int, int], None] | None = None) -> None:

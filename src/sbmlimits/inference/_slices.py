@@ -1,7 +1,10 @@
 """A graph laid out for vector kernels: nodes sorted by degree and taken sixteen at a time (sliced ELLPACK)."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numba
 import numpy as np
 
 from sbmlimits.compiled import kernel
@@ -10,6 +13,17 @@ from sbmlimits.inference._lanes import LANES, aligned_zeros
 
 LOOKAHEAD = 12  # how many rows ahead the kernels prefetch
 _PART_ROWS = 2**15  # about half a millisecond of work
+_STRETCH = 2**15
+
+
+def in_stretches(work: Callable[[slice], object], length: int) -> None:
+    """Call `work` on stretches that cover 0..length, on several threads if that is long enough to pay."""
+    threads = min(numba.get_num_threads(), length // _STRETCH)
+    if threads < 2:
+        work(slice(0, length))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, (slice(at, min(at + _STRETCH, length)) for at in range(0, length, _STRETCH))))
 
 
 class Slices:
@@ -34,7 +48,8 @@ class Slices:
         self.rows = int(self.starts[-1])
         self.neighbours = aligned_zeros((self.rows + LOOKAHEAD, LANES), np.uint32)
         indptr, indices = (np.require(x, np.int32, ["C", "W"]).view(np.uint32) for x in (graph.indptr, graph.indices))
-        _transpose(indptr, indices, self.order, self.position, self.starts, self.neighbours)
+        layout = (self.order, self.position, self.starts, self.neighbours)
+        in_stretches(lambda part: _transpose(part.start, part.stop, indptr, indices, *layout), self.n)
         work = self.starts + 2 * np.arange(self.count + 1)
         cuts = np.searchsorted(work, np.linspace(0, work[-1], 2 + work[-1] // _PART_ROWS))
         self.parts = list(pairwise(np.unique(cuts).tolist()))
@@ -57,6 +72,8 @@ def _sort(degrees: np.ndarray, at_most: np.ndarray, order: np.ndarray, position:
 
 @kernel
 def _transpose(
+    start: int,
+    stop: int,
     indptr: np.ndarray,
     indices: np.ndarray,
     order: np.ndarray,
@@ -64,7 +81,7 @@ def _transpose(
     starts: np.ndarray,
     neighbours: np.ndarray,
 ) -> None:
-    for p in range(len(order)):
+    for p in range(start, stop):
         first, row = indptr[order[p]], np.uint64(starts[p // LANES])
         for k in range(np.uint64(indptr[order[p] + 1] - first)):
             neighbours[row + k, p % LANES] = position[indices[first + k]]
