@@ -79,6 +79,8 @@ class Run:
         """Known only once the rules are read. Jobs on this machine share its memory, unless the user set a limit."""
         if not self.workflow.local_exec:
             return Machine(self.workflow.nodes or 1, cluster=True)
+        if self.workflow.scheduling_settings:  # the rate limit protects clusters; here its timer only delays the exit
+            self.workflow.scheduling_settings.max_jobs_per_timespan = None
         if "mem_mb" not in self.workflow.global_resources:
             self.workflow.register_resource("mem_mb", memory_limit_mb())
         return Machine(self.workflow.resource_settings.cores or 1)
