@@ -72,7 +72,6 @@ class Folder:
             f"import sys\nif 'sbmlimits.pipeline.job' in sys.orig_argv:\n    exec({code!r}, {{}})\n"
         )
         self.on_path(hooks)
-        self.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
     def on_path(self, folder):
         self.environment["PYTHONPATH"] = os.pathsep.join(

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from platformdirs import user_cache_path
 
 from sbmlimits.errors import InputError, located
 from sbmlimits.pipeline.published import Published, Stage
@@ -159,6 +160,9 @@ class Run:
             if self.workflow.touch:
                 raise InputError("--touch has no use here: results are judged by their content, not by their time")
             self._lock = lock_folder()
+            # Where bytecode may not go beside the source, every job would spend seconds compiling the libraries.
+            if os.environ.pop("PYTHONDONTWRITEBYTECODE", ""):
+                os.environ.setdefault("PYTHONPYCACHEPREFIX", str(user_cache_path("sbmlimits") / "bytecode"))
             shutil.rmtree(RUNS, ignore_errors=True)
             waiting = {(job.rule.name, job.wildcards.get("study")) for job in self.workflow.dag.needrun_jobs()}
             for name, published in self.results.items():
