@@ -64,7 +64,12 @@ class Passing:
 
     def start(self, guess: np.ndarray | None = None) -> None:
         """Iteration 0: side information alone. Nodes first send the beliefs in `guess` instead, if it is given."""
-        in_stretches(lambda part: [messages[part].fill(1) for messages in self._messages], self.slices.rows)
+
+        def silence(part: slice) -> None:
+            for messages in self._messages:
+                messages[part] = 1
+
+        in_stretches(silence, self.slices.rows)
         self._sent_with = np.ones_like(self._affinity)
         self._field = np.zeros(self.groups)
         self._evidence.fill(0)
