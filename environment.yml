@@ -14,6 +14,7 @@ dependencies:
   - hypothesis
   - pytest
   - pytest-xdist
+  - threadpoolctl
   - pip
   - pip:
       - -e .  # brings Snakemake, which conda-forge does not have

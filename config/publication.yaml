@@ -1,4 +1,4 @@
-# The figures on belief propagation at publication size: n = 1e6 and dense grids. Hours on two cores; see docs/workflow.md.
+# The figures on belief propagation at publication size: n = 1e6 and dense grids. docs/workflow.md covers clusters.
 #   uv run snakemake --configfile config/publication.yaml
 seed: 1
 studies:
