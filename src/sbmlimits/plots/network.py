@@ -129,7 +129,7 @@ def _draw_network(
             ax.legend(shown, labels, title=noun, ncols=max(52 // (widest + 6), 1), **place)
         return
     size = len(names)
-    counts = np.bincount(blocks[edges[0]].astype(np.int64) * size + blocks[edges[1]], minlength=size**2)
+    counts: np.ndarray = np.bincount(blocks[edges[0]].astype(np.int64) * size + blocks[edges[1]], minlength=size**2)
     counts = counts.reshape(size, size)
     counts = counts if directed else counts + counts.T
     order = similar_order(counts) if size > 6 else np.arange(size)
