@@ -122,7 +122,7 @@ def _read_matrix_market(text: bytes, directed: bool | None) -> Graph:
             raise ValueError(
                 f"it declares {entries:,} entries in {rows:,} rows; the limit is {MAX_DECLARED_NODES:,} rows"
             )
-        matrix = coo_array(mmread(io.BytesIO(text)))
+        matrix = coo_array(mmread(io.BytesIO(text), spmatrix=False))
     except (ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"cannot read it as Matrix Market: {error}") from None
     graph = from_matrix(matrix, directed and symmetry == "general")
