@@ -22,8 +22,7 @@ from sbmlimits.sweep.table import build_tables
 def _compute(study: Study, spec: dict[str, Any]) -> None:
     """A second attempt takes up where the first one stopped."""
     keys = dict(zip(spec["batch"]["indices"], spec["keys"], strict=True))
-    stored = None if spec["forced"] else Store(study.store_name).read(spec["keys"])
-    done = set() if stored is None else set(stored["point"].to_pylist())
+    done = set() if spec["forced"] else Store(study.store_name).held(spec["keys"])
     left = {index: key for index, key in keys.items() if key not in done}
     compute_points(study, list(left), list(left.values()), spec["label"])
 

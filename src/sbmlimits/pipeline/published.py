@@ -74,13 +74,10 @@ class Published:
     def check_owner(self, config: Path) -> None:
         """Refuse a folder with someone's own files, or a name that another config file that ran here still uses."""
         owner = self.owner()
-        for name in (*self._names("table"), *self._names("figure")) if owner is None else ():
-            if (self.folder / name).exists():
-                raise InputError(
-                    f"study '{self.study.name}': {self.folder / name} was not written by a run here, and would be "
-                    "replaced. Move it, or rename the study"
-                )
-        if owner is None or not owner.is_file() or owner.samefile(config):
+        if owner is None:
+            self._refuse_foreign_files()
+            return
+        if not owner.is_file() or owner.samefile(config):
             return
         try:
             still_used = self.study.name.lower() in (str(name).lower() for name in study_entries(owner))
@@ -91,6 +88,14 @@ class Published:
                 f"study '{self.study.name}': {self.folder} belongs to {owner}, which still has a study of that name. "
                 "Rename the study in one of the two files"
             )
+
+    def _refuse_foreign_files(self) -> None:
+        for name in (*self._names("table"), *self._names("figure")):
+            if (self.folder / name).exists():
+                raise InputError(
+                    f"study '{self.study.name}': {self.folder / name} was not written by a run here, and would be "
+                    "replaced. Move it, or rename the study"
+                )
 
     def claim(self, config: Path) -> None:
         if self.owner() != config:

@@ -120,8 +120,7 @@ class Run:
         else:
             from sbmlimits.sweep.store import Store
 
-            rows = Store(study.store_name).read(study.keys)
-            stored = set() if rows is None else set(rows["point"].to_pylist())
+            stored = Store(study.store_name).held(study.keys)
         batches = share_out(study, [index for index, key in enumerate(study.keys) if key not in stored], machine)
         refuse_too_large(study, batches, self._memory_mb)
         return batches

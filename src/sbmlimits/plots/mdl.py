@@ -10,6 +10,12 @@ from sbmlimits.plots.network import draw_block_matrix, draw_partition, is_drawab
 from sbmlimits.plots.sheet import Choice, Series, Sheet
 from sbmlimits.plots.style import GUIDE
 
+# For each x axis, the thresholds marked along it: their column, line and label.
+_THRESHOLDS: dict[str | None, list[tuple[str, str, str]]] = {
+    "c": [("c_mdl", "--", symbol("c_mdl")), ("c_ks", ":", symbol("c_ks"))],
+    "degree": [("degree_needed", "--", "MDL bound")],
+}
+
 
 def draw(sheet: Sheet) -> Figure:
     x = sheet.pick_x()
@@ -34,13 +40,11 @@ def draw(sheet: Sheet) -> Figure:
 
 def _against_parameter(sheet: Sheet, x: str | None) -> None:
     def thresholds(ax: Axes, series: Series) -> None:
-        first = sheet.rows(series.choice).iloc[0]
-        for column, line in {"c": [("c_mdl", "--"), ("c_ks", ":")], "degree": [("degree_needed", "--")]}.get(
-            x or "", []
-        ):
-            if sheet.grid[x or ""][0] <= float(first[column] or np.nan) <= sheet.grid[x or ""][-1]:
+        first, span = sheet.rows(series.choice).iloc[0], sheet.coordinates(x)
+        for column, line, label in _THRESHOLDS.get(x, ()):
+            if span[0] <= float(first[column] or np.nan) <= span[-1]:
                 ax.axvline(first[column], color=series.colour, linestyle=line, linewidth=0.8)
-                sheet.explain("MDL bound" if x == "degree" else symbol(column), linestyle=line, linewidth=0.8)
+                sheet.explain(label, linestyle=line, linewidth=0.8)
 
     length = [Trace("sigma_b_per_edge", measured=True)]
     agreement = [Trace("nmi", "description length", measured=True)]

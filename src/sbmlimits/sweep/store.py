@@ -51,6 +51,11 @@ class Store:
     def append(self, rows: pa.Table) -> None:
         write_parquet(rows, self.folder / f"part-{time.time_ns():020}-{uuid.uuid4().hex[:8]}.parquet")
 
+    def held(self, keys: Iterable[str]) -> set[str]:
+        """Those of the keys whose rows are stored and can be read."""
+        rows = self.read(keys)
+        return set() if rows is None else set(rows["point"].to_pylist())
+
     def read(self, keys: Iterable[str]) -> pa.Table | None:
         """The rows of those keys that are stored, in the order of `keys`; None if there are none.
 
