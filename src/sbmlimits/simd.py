@@ -18,7 +18,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic  # numba's own hints keep the hidden first argument
 
-LANES = 16
+LANES, TILE = 16, 4
+_FOUR = ir.VectorType(ir.FloatType(), TILE)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _MANTISSA_BITS, _BIAS = 23, 127
 
@@ -110,17 +111,33 @@ def _addresses(builder: Any, data: Any, positions: Any, row: Any, stride: Any, c
     return [builder.gep(start, [builder.mul(builder.zext(position, row.type), stride)]) for position in found]
 
 
-def _collect(builder: Any, addresses: Sequence[Any]) -> Any:
-    vector = _FLOATS(ir.Undefined)
-    for lane, address in enumerate(addresses):
-        vector = builder.insert_element(vector, builder.load(address), cgutils.int32_t(lane))
-    return vector
-
-
-def _column(builder: Any, data: Any, row: Any, stride: Any, column: Any) -> list[Any]:
+def _consecutive(builder: Any, data: Any, row: Any, stride: Any, column: Any) -> list[Any]:
     """&data[position * stride + column] for the sixteen consecutive positions of a row."""
     start = builder.gep(data, [builder.add(builder.mul(builder.mul(row, row.type(LANES)), stride), column)])
     return [builder.gep(start, [builder.mul(stride, stride.type(lane))]) for lane in range(LANES)]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, picks: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(picks))(list(picks)))
+
+
+def _transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
+    """Four vectors, with each 4 x 4 square that they form side by side transposed."""
+
+    def mixed(a: Any, b: Any, picks: Sequence[int]) -> Any:
+        return _shuffle(builder, a, b, [square + pick for square in range(0, LANES, TILE) for pick in picks])
+
+    low, high = ([mixed(*rows[k : k + 2], (at, LANES + at, at + 1, LANES + at + 1)) for k in (0, 2)] for at in (0, 2))
+    return [mixed(*pair, (at, at + 1, LANES + at, LANES + at + 1)) for pair in (low, high) for at in (0, 2)]
+
+
+def _read_tile(builder: Any, addresses: Sequence[Any], into: Any, first: Any) -> None:
+    """Row `first + k` of `into` gets the k-th float at each address: a quarter of the loads of four gathers."""
+    fours = [builder.load(builder.bitcast(address, _FOUR.as_pointer()), align=4) for address in addresses]
+    eights = [_shuffle(builder, fours[k], fours[k + TILE], range(8)) for k in (*range(4), *range(8, 12))]
+    rows = [_shuffle(builder, eights[k], eights[k + TILE], range(LANES)) for k in range(TILE)]
+    for k, column in enumerate(_transposed(builder, rows)):
+        builder.store(column, _row(builder, into, builder.add(first, first.type(k))), align=4)
 
 
 @intrinsic
@@ -168,7 +185,21 @@ def accumulate(_: Any, array: Any, row: Any, value: Any) -> Any:
 @intrinsic
 def gather(_: Any, table: Any, positions: Any, row: Any, stride: Any, column: Any) -> Any:
     """table[p, column] for each p in a row of the uint32 `positions`, where `table` has `stride` columns."""
-    return _typed(_lanes, [table, positions, row, stride, column], lambda b, *at: _collect(b, _addresses(b, *at)))
+
+    def emit(builder: Any, *at: Any) -> Any:
+        vector = _FLOATS(ir.Undefined)
+        for lane, address in enumerate(_addresses(builder, *at)):
+            vector = builder.insert_element(vector, builder.load(address), cgutils.int32_t(lane))
+        return vector
+
+    return _typed(_lanes, [table, positions, row, stride, column], emit)
+
+
+def _fetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading_into_l1 = [cgutils.int32_t(option) for option in (0, 3, 1)]
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_into_l1])
 
 
 @intrinsic
@@ -176,30 +207,46 @@ def prefetch(_: Any, table: Any, positions: Any, row: Any, stride: Any, column: 
     """Start to bring into the cache what `gather` would read."""
 
     def emit(builder: Any, *at: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading_into_l2 = [cgutils.int32_t(option) for option in (0, 2, 1)]
         for address in _addresses(builder, *at):
-            builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_into_l2])
+            _fetch(builder, address)
 
     return _typed(types.void, [table, positions, row, stride, column], emit)
 
 
 @intrinsic
-def load_column(_: Any, table: Any, row: Any, stride: Any, column: Any) -> Any:
-    """table[16 row : 16 row + 16, column], where `table` has `stride` columns."""
-    return _typed(_lanes, [table, row, stride, column], lambda b, *at: _collect(b, _column(b, *at)))
+def stream(_: Any, array: Any, row: Any) -> Any:
+    """Start to bring a row into the cache. It may lie past the array's end."""
+    return _typed(types.void, [array, row], lambda builder, *at: _fetch(builder, _row(builder, *at)))
 
 
 @intrinsic
-def store_column(_: Any, table: Any, row: Any, stride: Any, column: Any, value: Any) -> Any:
-    """Overwrite what `load_column` reads."""
+def gather_tile(_: Any, table: Any, positions: Any, row: Any, stride: Any, column: Any, into: Any, first: Any) -> Any:
+    """`gather` for TILE columns from `column` on, into the rows of `into` from `first` on."""
+    kinds = [table, positions, row, stride, column, into, first]
+    return _typed(types.void, kinds, lambda b, *at: _read_tile(b, _addresses(b, *at[:-2]), *at[-2:]))
+
+
+@intrinsic
+def load_tile(_: Any, table: Any, row: Any, stride: Any, column: Any, into: Any, first: Any) -> Any:
+    """`gather_tile` for the positions 16 row to 16 row + 15."""
+    kinds = [table, row, stride, column, into, first]
+    return _typed(types.void, kinds, lambda b, *at: _read_tile(b, _consecutive(b, *at[:-2]), *at[-2:]))
+
+
+@intrinsic
+def store_tile(_: Any, table: Any, row: Any, stride: Any, column: Any, source: Any, first: Any) -> Any:
+    """The inverse of `load_tile`."""
 
     def emit(builder: Any, *operands: Any) -> None:
-        for lane, address in enumerate(_column(builder, *operands[:-1])):
-            builder.store(builder.extract_element(operands[-1], cgutils.int32_t(lane)), address)
+        *at, data, start = operands
+        columns = [builder.load(_row(builder, data, builder.add(start, start.type(k))), align=4) for k in range(TILE)]
+        rows = _transposed(builder, columns)
+        for lane, address in enumerate(_consecutive(builder, *at)):
+            square, k = divmod(lane, TILE)
+            four = _shuffle(builder, rows[k], rows[k], range(TILE * square, TILE * square + TILE))
+            builder.store(four, builder.bitcast(address, _FOUR.as_pointer()), align=4)
 
-    return _typed(types.void, [table, row, stride, column, value], emit)
+    return _typed(types.void, [table, row, stride, column, source, first], emit)
 
 
 @intrinsic

@@ -1,11 +1,13 @@
-"""How many threads the kernels use."""
+"""How many threads the kernels use, and sharing work among them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 _LIMIT: ContextVar[int | None] = ContextVar("limit", default=None)
+_STRETCH = 2**15
 
 
 def thread_count() -> int:
@@ -30,3 +32,18 @@ def at_most(threads: int) -> Iterator[None]:
         yield
     finally:
         _LIMIT.reset(token)
+
+
+def in_threads(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+    """`work(task)` for each task, on as many threads as there are."""
+    threads = min(thread_count(), len(tasks))
+    if threads < 2:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))
+
+
+def in_stretches(work: Callable[[slice], object], length: int) -> None:
+    """Call `work` on stretches that cover 0..length, each short enough for the cache and long enough for a thread."""
+    count = max(length // _STRETCH, 1)
+    in_threads(work, [slice(length * k // count, length * (k + 1) // count) for k in range(count)])

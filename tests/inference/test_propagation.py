@@ -336,3 +336,14 @@ def test_bad_input_is_named(change, message):
     arguments = {"graph": graph, "observed": [0, 1, 1], "model": sl.Symmetric(3, 2), "side": NOISY(0.1)}
     with pytest.raises(sl.InputError, match=message):
         sl.belief_propagation(**arguments | change)
+
+
+@pytest.mark.parametrize("groups", [3, 7, 21])
+@pytest.mark.parametrize("inside", [0, 0.3, 30])
+def test_an_affinity_that_is_constant_off_its_diagonal_takes_a_shortcut_to_the_same_beliefs(groups, inside):
+    rng = np.random.default_rng(groups)
+    affinity = 4 + np.diag(4 * (inside * rng.uniform(0.5, 1, groups) + 1e-4) - 4)
+    model, side = sl.BlockModel(rng.dirichlet(np.full(groups, 20)), affinity), NOISY(1e-6, 0.5, groups)
+    drawn = sl.sample(model, side, 501)
+    result = sl.belief_propagation(drawn.graph, drawn.observed, model, side, 6)
+    assert result.posterior == pytest.approx(textbook(drawn.graph, drawn.observed, model, side, 6)[0], rel=1e-3)

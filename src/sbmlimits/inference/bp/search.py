@@ -157,7 +157,7 @@ class Search:
         messages = self._messages
         posterior, converged = messages.posterior(), messages.converged
         gains = self._stands_for * side_gains(messages.posterior(self._tested, with_side=False).T, self._likelihood)
-        free_energy, shares = messages.measure()
+        free_energy, shares = messages.measure(count=True)
         edges = messages.edge_counts / self._both_ways
         census = Census(len(posterior), self._sizes, self._affinity, shares, messages.mass, edges, gains)
         return Run(posterior, converged, free_energy, 0.0 if converged else messages.change, age, census)

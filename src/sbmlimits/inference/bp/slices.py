@@ -1,7 +1,5 @@
 """A graph laid out for vector kernels: nodes sorted by degree and taken sixteen at a time (sliced ELLPACK)."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -10,23 +8,12 @@ from sbmlimits.compiled import kernel
 from sbmlimits.graphs._adjacency import adjacency
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.simd import LANES, aligned_zeros
-from sbmlimits.threads import thread_count
+from sbmlimits.threads import in_stretches
 
 LOOKAHEAD = 12  # how many rows ahead the kernels prefetch
 _PART_ROWS = 2**15  # about half a millisecond of work
-_STRETCH = 2**15
 _MOST_HUBS = 128  # the other nodes' padding is then at most 16 / 128 of the edges
 _LEAST_HUB = 4096  # a smaller degree wastes little memory
-
-
-def in_stretches(work: Callable[[slice], object], length: int) -> None:
-    """Call `work` on stretches that cover 0..length, on several threads if that is long enough to pay."""
-    threads = min(thread_count(), length // _STRETCH)
-    if threads < 2:
-        work(slice(0, length))
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, (slice(at, min(at + _STRETCH, length)) for at in range(0, length, _STRETCH))))
 
 
 class Slices:
@@ -81,11 +68,8 @@ class Slices:
             self.order = np.concatenate([self.order[: self.hubs].repeat(LANES), self.order[self.hubs :]])
 
     def _fill(self, indptr: np.ndarray, indices: np.ndarray, starts: np.ndarray) -> None:
-        copies, layout = self.hubs * LANES, (indptr, indices, self.order, self.position, starts, self.neighbours)
-        for block, hub in enumerate(self.order[:copies:LANES]):
-            positions = self.position[indices[indptr[hub] : indptr[hub + 1]]]
-            self.neighbours[starts[block] :].reshape(-1)[: len(positions)] = positions
-        in_stretches(lambda part: _transpose(max(part.start, copies), part.stop, *layout), len(self.order))
+        layout = (self.hubs, indptr, indices, self.position, starts, self.neighbours.reshape(-1))
+        in_stretches(lambda part: _transpose(part.start, part.stop, *layout), self.n)
 
     def arranged(self, values: np.ndarray | float) -> np.ndarray:
         """A float for each position, from a value for each node. A hub's further copies and the padding get 0."""
@@ -108,14 +92,23 @@ def _sort(degrees: np.ndarray, at_most: np.ndarray, order: np.ndarray, position:
 def _transpose(
     start: int,
     stop: int,
+    hubs: int,
     indptr: np.ndarray,
     indices: np.ndarray,
-    order: np.ndarray,
     position: np.ndarray,
     starts: np.ndarray,
     neighbours: np.ndarray,
 ) -> None:
-    for p in range(start, stop):
-        first, row = indptr[order[p]], np.uint64(starts[p // LANES])
-        for k in range(np.uint64(indptr[order[p] + 1] - first)):
-            neighbours[row + k, p % LANES] = position[indices[first + k]]
+    """Put the neighbours of these nodes in their columns, or a hub's along its rows.
+
+    A loop over each node's neighbours would mispredict its end, so one loop takes them all and jumps where told.
+    """
+    ends, rows = indices[indptr[start] : indptr[stop]], indptr[start : stop + 1]
+    jumps = np.zeros(len(ends) + 1, np.uint32)
+    for node, p in enumerate(position[start:stop]):
+        jumps[np.uint64(rows[node] - rows[0])] = starts[np.uint64(p // LANES)] * LANES + p % LANES + 1
+    at, past_hubs = 0, starts[hubs] * LANES
+    for k in range(len(ends)):
+        jump, following = np.int64(jumps[k]), at + (LANES if at > past_hubs else 1)
+        at = following + (jump - following) * (jump > 0)
+        neighbours[np.uint64(at - 1)] = position[ends[k]]

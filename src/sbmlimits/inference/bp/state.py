@@ -10,12 +10,14 @@ import psutil
 from sbmlimits.compiled import kernel
 from sbmlimits.errors import InputError
 from sbmlimits.inference.bp import _kernels
-from sbmlimits.inference.bp._kernels import CHANGE, LEAST_AFFINITY, MASS, RANGE, SCRATCH_ROWS, SHARE
-from sbmlimits.inference.bp.slices import Slices, in_stretches
-from sbmlimits.simd import LANES, aligned_zeros
-from sbmlimits.threads import thread_count
+from sbmlimits.inference.bp._kernels import LEAST_AFFINITY, MASS, RANGE, SCRATCH_ROWS, SHARE
+from sbmlimits.inference.bp.slices import Slices
+from sbmlimits.simd import LANES, TILE, aligned_zeros
+from sbmlimits.threads import in_stretches, thread_count
 
 _BITS = 1 / math.log(2)
+_LANES = np.uint32(LANES)  # unsigned indices spare numba its test for negative ones
+_NO_PAIRS, _NO_ENERGY = np.zeros((0, 0, LANES)), np.zeros((0, LANES))
 
 
 class MessageState:
@@ -35,8 +37,9 @@ class MessageState:
         width, positions = 1 if two else groups, slices.count * LANES
         _refuse_if_too_large(8 * width * (slices.rows * LANES + positions) + 16 * groups * positions, groups)
         self._messages = [aligned_zeros((slices.rows, width, LANES)) for _ in range(2)]
-        self._beliefs = [aligned_zeros((positions, width)) for _ in range(2)]
-        self._evidence, self._side = aligned_zeros((groups, positions)), aligned_zeros((groups, positions))
+        padded = 1 if two else -(-groups // TILE) * TILE
+        self._beliefs = [aligned_zeros((positions, padded)) for _ in range(2)]
+        self._evidence, self._side = (aligned_zeros((slices.count, groups, LANES)) for _ in range(2))
         mean_degree = slices.mean_degree
         self._weights = slices.arranged(slices.node_degrees if degree_corrected and mean_degree else 1.0)
         self._weights /= mean_degree if degree_corrected and mean_degree else 1
@@ -44,24 +47,25 @@ class MessageState:
         threads = min(thread_count(), len(slices.parts))
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         self._shares = [range(thread, len(slices.parts), threads) for thread in range(threads)]
-        self._scratch = aligned_zeros((threads, SCRATCH_ROWS * groups, LANES))
+        self._scratch = aligned_zeros((threads, SCRATCH_ROWS * max(padded, groups), LANES))
         self._sums = aligned_zeros((len(slices.parts), 3, groups, LANES), np.float64)
+        self._kinds = list(zip(slices.starts, slices.degrees, strict=True))
 
     def observe(self, likelihood: np.ndarray, symbols: np.ndarray, nodes: np.ndarray | None = None) -> None:
         """Give `nodes` (default: all) their `symbols`, where likelihood[s, m] = P(symbol m | class s)."""
         with np.errstate(divide="ignore", invalid="ignore"):
             table = np.log2(likelihood / likelihood.max(axis=0)).astype(np.float32)
-        if nodes is None:
-            self._side[:, : len(self.slices.order)] = table.take(symbols.take(self.slices.order), axis=1)
-        else:
-            self._side[:, self.slices.position[nodes]] = table[:, symbols]
+        positions = self.slices.position if nodes is None else self.slices.position[nodes]
+        _place(table, symbols.astype(np.intp, copy=False), positions, self._side)
 
     def assume(self, sizes: np.ndarray, affinity: np.ndarray) -> None:
         """Set the model. The affinity is symmetric unless the graph is directed."""
         couplings = np.array([affinity, affinity.T][: len(self.slices.starts)], order="C")
         self._prior, self._coupling, self._scale = np.log2(sizes), couplings.sum(axis=0) * _BITS, affinity.max() or 1
-        self._affinities = np.maximum(couplings / self._scale, LEAST_AFFINITY).astype(np.float32)
-        self._uncertainty = (1 - sizes @ sizes) or 1
+        self._affinities = list(np.maximum(couplings / self._scale, LEAST_AFFINITY).astype(np.float32))
+        between = self._affinities[0][~np.eye(self.groups, dtype=bool)]
+        self._planted = bool((between == between[:1]).all())
+        self._uncertainty = float(1 - sizes @ sizes) or 1
 
     def start(self, guess: np.ndarray | None = None) -> None:
         """Iteration 0: side information alone. Nodes first send the beliefs in `guess` instead, if it is given."""
@@ -71,7 +75,7 @@ class MessageState:
                 messages[part] = 1
 
         in_stretches(silence, self.slices.rows)
-        self._sent_with = np.ones_like(self._affinities)
+        self._sent_with, self._was_planted = list(np.ones_like(self._affinities)), True
         self._field = np.zeros(self.groups)
         self._evidence.fill(0)
         self._beliefs[0].fill(1)
@@ -81,7 +85,7 @@ class MessageState:
             filled, beliefs = len(self.slices.order), guess.take(self.slices.order, axis=0)
             np.maximum(beliefs, 2**-RANGE, out=beliefs)
             self.mass = np.einsum("i,is->s", self._weights[:filled], beliefs) / self.slices.n
-            self._beliefs[0][:filled] = beliefs[:, 1:] / beliefs[:, :1] if self._two else beliefs
+            self._beliefs[0][:filled, : self.groups] = beliefs[:, 1:] / beliefs[:, :1] if self._two else beliefs
             self._beliefs[1][:] = self._beliefs[0]
 
     def step(self, mass: np.ndarray | None = None, damping: float = 0.0, count: bool = False) -> None:
@@ -92,14 +96,14 @@ class MessageState:
         """
         self._sweep(self.mass if mass is None else mass, damping, count, with_energy=False)
 
-    def measure(self, mass: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        """Take a counting step. Returns the Bethe free energy per node in nats, and the mean belief of all nodes.
+    def measure(self, mass: np.ndarray | None = None, count: bool = False) -> tuple[float, np.ndarray]:
+        """Take a step. Returns the Bethe free energy per node in nats, and the mean belief of all nodes.
 
         -n F = sum_i ln Z_i - sum_edges ln Z_ij + n/2 mass . c . mass, where Z_i normalises node i's belief. Each
         node's largest likelihood counts as 1.
         """
         slices, mass = self.slices, self.mass if mass is None else mass
-        over_edges = self._sweep(mass, 0.0, count=True, with_energy=True)
+        over_edges = self._sweep(mass, 0.0, count, with_energy=True)
         sums = np.zeros((self.groups + 1, LANES))
         terms = (self._evidence, self._side, self._weights, self._prior, self._field)
         _kernels.sum_nodes(*terms, slices.arranged(1.0), self._scratch[0], sums)
@@ -108,64 +112,80 @@ class MessageState:
         return -float(means[-1] + over_edges / (2 * slices.n) + mass @ felt / 2 + left_out) / _BITS, means[:-1]
 
     def _sweep(self, mass: np.ndarray, damping: float, count: bool, with_energy: bool) -> float:
+        """On a small graph, each NumPy call here would add a hundredth to a plain step, so that makes none."""
         slices, (beliefs, earlier) = self.slices, self._beliefs
-        target, kinds = self._coupling @ mass, len(slices.starts)
-        self._field = damping * self._field + (1 - damping) * (target.min() - target)
-        pairs = np.zeros((len(self._shares), kinds, self.groups if count else 0, self.groups, LANES))
-        counts = np.zeros((len(slices.parts), *pairs.shape[2:4]))
-        energy = np.zeros((len(slices.parts), int(with_energy), LANES))
-        copies = earlier.reshape(slices.count, LANES, -1)[: slices.hubs]
-        copies[:] = copies[:, :1]
+        _kernels.update_field(self._coupling, mass, damping, self._field)
+        planted = self._planted and self._was_planted
+        counts: dict[int, np.ndarray] = {}
+        energies: dict[int, float] = {}
+        if slices.hubs:
+            copies = earlier.reshape(slices.count, LANES, -1)[: slices.hubs]
+            copies[:] = copies[:, :1]
 
-        def sweep(thread: int, part: int) -> None:
-            first, stop = slices.parts[part]
-            for kind in range(kinds):
-                graph = (first, stop, slices.starts[kind], slices.neighbours, slices.degrees[kind])
-                model = (self._sent_with[-1 - kind], self._affinities[kind])
+        def sweep(first: int, stop: int, scratch: np.ndarray) -> None:
+            pairs = aligned_zeros((self.groups, self.groups, LANES), np.float64) if count else _NO_PAIRS
+            energy = np.zeros((1, LANES)) if with_energy else _NO_ENERGY
+            for kind, (starts, degrees) in enumerate(self._kinds):
+                model = (self._sent_with[-1 - kind], self._affinities[kind], planted)
                 state = (earlier, beliefs, self._messages[0], 1 - damping, 1.0 if kind else damping, self._evidence)
-                self._collect(*graph, *model, *state, self._scratch[thread], pairs[thread, kind], energy[part])
+                sums = (_NO_PAIRS if kind else pairs, energy)
+                self._collect(first, stop, starts, slices.neighbours, degrees, *model, *state, scratch, *sums)
             if first < slices.hubs:  # the first copy gathers the others' evidence
-                shared = self._evidence.reshape(self.groups, -1, LANES)[:, first : min(stop, slices.hubs)]
+                shared = self._evidence[first : min(stop, slices.hubs)]
                 total = shared.sum(axis=2, dtype=float)
                 shared[:] = 0
-                shared[:, :, 0] = total - (0 if self._two else total.max(axis=0))
+                shared[:, :, 0] = total - (0 if self._two else total.max(axis=1, keepdims=True))
             if count:
-                counts[part] = pairs[thread, 0].sum(axis=-1)
-                pairs[thread] = 0
+                counts[first] = pairs.sum(axis=-1)
+            if with_energy:
+                energies[first] = energy.sum()
 
         self._update_beliefs(sweep)
         if count:
-            one_way = counts.sum(axis=0) * self._affinities[0]
-            self.edge_counts = one_way if kinds > 1 else (one_way + one_way.T) / 2
+            one_way = sum(counts[first] for first, _ in slices.parts) * self._affinities[0]
+            self.edge_counts = one_way if len(self._kinds) > 1 else (one_way + one_way.T) / 2
         self._messages.reverse()
-        self._sent_with = self._affinities
-        self.converged = bool(self.change < self._tolerance * (1 - damping))
-        return float(energy.sum())
+        self._sent_with, self._was_planted = self._affinities, self._planted
+        self.converged = self.change < self._tolerance * (1 - damping)
+        return math.fsum(energies.values())
 
     def posterior(self, nodes: np.ndarray | None = None, with_side: bool = True) -> np.ndarray:
         """The beliefs of `nodes` (default: all) in double precision, with or without each node's own symbol."""
         positions = self.slices.position if nodes is None else self.slices.position[nodes]
         result = np.empty((len(positions), self.groups))
         terms = (self._evidence, self._side, with_side, self._weights, self._prior, self._field)
-        in_stretches(lambda part: _normalise(positions[part], *terms, result[part]), len(positions))
+
+        def fill(part: slice) -> None:
+            _log_beliefs(positions[part], *terms, result[part])
+            _normalise(np.exp(result[part], out=result[part]))  # NumPy's exponential is vectorised
+
+        in_stretches(fill, len(positions))
         return result
 
-    def _update_beliefs(self, before: Callable[[int, int], None] | None = None) -> None:
-        """Overwrite the older beliefs, part by part, straight after `before(thread, part)` while it is in cache."""
+    @property
+    def shares(self) -> np.ndarray:
+        return self._means[SHARE] / self._means[SHARE].sum()
+
+    def _update_beliefs(self, before: Callable[[int, int, np.ndarray], None] | None = None) -> None:
+        """Overwrite the older beliefs, part by part, straight after `before(first, stop, scratch)` has it in cache."""
+        terms = (self._evidence, self._side, self._weights, self._prior, self._field, *self._beliefs)
 
         def work(thread: int) -> None:
+            scratch = self._scratch[thread]
             for part in self._shares[thread]:
+                first, stop = self.slices.parts[part]
                 if before:
-                    before(thread, part)
-                terms = (self._evidence, self._side, self._weights, self._prior, self._field)
-                self._believe(*self.slices.parts[part], *terms, *self._beliefs, self._scratch[thread], self._sums[part])
+                    before(first, stop, scratch)
+                self._believe(first, stop, *terms, scratch, self._sums[part])
 
-        self._sums.fill(0)
-        list((self._pool.map if self._pool else map)(work, range(len(self._shares))))
+        if self._pool:
+            list(self._pool.map(work, range(len(self._shares))))
+        else:
+            work(0)
         self._beliefs.reverse()
-        totals = self._sums.sum(axis=(0, 3)) / self.slices.n
-        self.shares, self.mass = totals[SHARE] / totals[SHARE].sum(), totals[MASS]
-        self.change = totals[CHANGE].sum() / (2 * self._uncertainty)
+        self._means = np.empty((3, self.groups))
+        self.change = _kernels.add_parts(self._sums, self.slices.n, self._means) / (2 * self._uncertainty)
+        self.mass = self._means[MASS]
 
 
 def _refuse_if_too_large(needed: int, groups: int) -> None:
@@ -177,7 +197,15 @@ def _refuse_if_too_large(needed: int, groups: int) -> None:
 
 
 @kernel
-def _normalise(
+def _place(table: np.ndarray, symbols: np.ndarray, positions: np.ndarray, side: np.ndarray) -> None:
+    for node in range(len(positions)):
+        block, lane, symbol = positions[node] // _LANES, positions[node] % _LANES, np.uint64(symbols[node])
+        for s in range(len(table)):
+            side[block, s, lane] = table[s, symbol]
+
+
+@kernel
+def _log_beliefs(
     positions: np.ndarray,
     evidence: np.ndarray,
     side: np.ndarray,
@@ -187,13 +215,22 @@ def _normalise(
     field: np.ndarray,
     result: np.ndarray,
 ) -> None:
+    """In nats, with each node's largest as 0."""
     for node in range(len(positions)):
-        p, largest, total = positions[node], -np.inf, 0.0
+        p, largest = positions[node], -np.inf
         for s in range(len(field)):
-            result[node, s] = evidence[s, p] + weights[p] * field[s] + (side[s, p] if with_side else 0.0) + prior[s]
-            largest = max(largest, result[node, s])
+            at = (p // _LANES, s, p % _LANES)
+            logit = evidence[at] + weights[p] * field[s] + (side[at] if with_side else 0.0) + prior[s]
+            result[node, s], largest = logit, max(largest, logit)
         for s in range(len(field)):
-            result[node, s] = math.exp((result[node, s] - largest) / _BITS)
-            total += result[node, s]
-        for s in range(len(field)):
-            result[node, s] /= total
+            result[node, s] = (result[node, s] - largest) * math.log(2)
+
+
+@kernel
+def _normalise(rows: np.ndarray) -> None:
+    for node in range(len(rows)):
+        total = 0.0
+        for s in range(rows.shape[1]):
+            total += rows[node, s]
+        for s in range(rows.shape[1]):
+            rows[node, s] /= total
