@@ -127,8 +127,10 @@ def _transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
     def mixed(a: Any, b: Any, picks: Sequence[int]) -> Any:
         return _shuffle(builder, a, b, [square + pick for square in range(0, LANES, TILE) for pick in picks])
 
-    low, high = ([mixed(*rows[k : k + 2], (at, LANES + at, at + 1, LANES + at + 1)) for k in (0, 2)] for at in (0, 2))
-    return [mixed(*pair, (at, at + 1, LANES + at, LANES + at + 1)) for pair in (low, high) for at in (0, 2)]
+    low, high = (
+        [mixed(rows[k], rows[k + 1], (at, LANES + at, at + 1, LANES + at + 1)) for k in (0, 2)] for at in (0, 2)
+    )
+    return [mixed(a, b, (at, at + 1, LANES + at, LANES + at + 1)) for a, b in (low, high) for at in (0, 2)]
 
 
 def _read_tile(builder: Any, addresses: Sequence[Any], into: Any, first: Any) -> None:

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 _LIMIT: ContextVar[int | None] = ContextVar("limit", default=None)
-_STRETCH = 2**15
+_STRETCH, _SHARE = 2**15, 2**18
 
 
 def thread_count() -> int:
@@ -36,14 +36,23 @@ def at_most(threads: int) -> Iterator[None]:
 
 def in_threads(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
     """`work(task)` for each task, on as many threads as there are."""
-    threads = min(thread_count(), len(tasks))
+    threads = min(thread_count(), len(tasks)) if len(tasks) > 1 else 1
     if threads < 2:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, tasks))
 
 
+def _cut(length: int, count: int) -> list[slice]:
+    count = max(count, 1)
+    return [slice(length * k // count, length * (k + 1) // count) for k in range(count)]
+
+
+def shares_of(length: int) -> list[slice]:
+    """0..length in one part for each thread, or in fewer if a part of a few nanoseconds an item would not pay."""
+    return _cut(length, min(thread_count(), length // _SHARE) if length > _SHARE else 1)
+
+
 def in_stretches(work: Callable[[slice], object], length: int) -> None:
     """Call `work` on stretches that cover 0..length, each short enough for the cache and long enough for a thread."""
-    count = max(length // _STRETCH, 1)
-    in_threads(work, [slice(length * k // count, length * (k + 1) // count) for k in range(count)])
+    in_threads(work, _cut(length, length // _STRETCH))

@@ -1,10 +1,14 @@
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 import sbmlimits as sl
+from sbmlimits import threads
+from sbmlimits.graphs import _adjacency
 
 
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=80), st.booleans())
@@ -14,6 +18,44 @@ def test_adjacency_equals_a_set_of_pairs(pairs, directed):
     arcs |= set() if directed else {(v, u) for u, v in arcs}
     assert list(zip(np.repeat(np.arange(12), graph.degrees), graph.indices, strict=True)) == sorted(arcs)
     assert graph.n_edges + graph.cleaning.self_loops + graph.cleaning.repeated_edges == len(pairs)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("n", [1, 700, 2**16, 2**22 + 1])
+@pytest.mark.parametrize(("count", "narrow_bits"), [(1, 24), (3, 24), (3, 0)])
+def test_adjacency_equals_scipys_for_any_size_of_key_and_number_of_threads(
+    n, directed, count, narrow_bits, monkeypatch
+):
+    monkeypatch.setattr(_adjacency, "_NARROW_BITS", narrow_bits)
+    monkeypatch.setattr(threads, "thread_count", lambda: count)
+    monkeypatch.setattr(threads, "_SHARE", 100)
+    u, v = n - 1 - (n * np.random.default_rng(0).random((2, 20_000)) ** 6).astype(np.int32)  # hubs and repeats
+    indptr, indices = _adjacency.adjacency(u, v, n, directed)
+    expected = sparse.csr_array((1.0 * (u != v), (u, v)), shape=(n, n))
+    expected = expected if directed else expected + expected.T
+    expected.eliminate_zeros()
+    expected.sort_indices()
+    assert np.array_equal(indptr, expected.indptr)
+    assert np.array_equal(indices, expected.indices)
+
+
+@pytest.mark.parametrize(
+    "model", [sl.Planted(5, 0.7, 6), sl.Planted(2, 0.9, 400, directed=True), sl.Planted(3, 0.7, 6, degree_exponent=2.5)]
+)
+def test_threads_do_not_change_the_graph(model, monkeypatch):
+    monkeypatch.setattr(threads, "_SHARE", 100)
+    graphs = []
+    for count in (1, 2, 7):
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        graphs.append(np.array(sl.sample(model, n=1000).graph.edges()))
+    assert all(np.array_equal(graph, graphs[0]) for graph in graphs)
+
+
+def test_degrees_and_triangles_are_those_of_independent_edges():
+    graph = sl.sample(sl.Planted(2, 0.5, 30), n=20_000).graph
+    matrix = graph.to_scipy()
+    assert graph.degrees.var() == pytest.approx(30, rel=0.04)
+    assert ((matrix @ matrix) * matrix).sum() / 6 == pytest.approx(30**3 / 6, rel=0.06)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -93,3 +135,15 @@ def test_models_meet_their_definitions(signal, degree, fraction):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(sl.InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize(
+    ("model", "checksum"),
+    [
+        (sl.Planted(3, 0.7, 6), 2951355168),
+        (sl.Planted(3, 0.1, 6, directed=True), 4236394539),
+        (sl.Planted(4, 0.7, 8, degree_exponent=2.5), 1628989606),
+    ],
+)
+def test_a_seed_gives_the_graph_of_the_first_release(model, checksum):
+    assert zlib.crc32(sl.sample(model, n=5000, seed=3).graph.indices.astype("<i4")) == checksum

@@ -107,7 +107,7 @@ def _transpose(
     jumps = np.zeros(len(ends) + 1, np.uint32)
     for node, p in enumerate(position[start:stop]):
         jumps[np.uint64(rows[node] - rows[0])] = starts[np.uint64(p // LANES)] * LANES + p % LANES + 1
-    at, past_hubs = 0, starts[hubs] * LANES
+    at, past_hubs = np.int64(0), starts[hubs] * LANES
     for k in range(len(ends)):
         jump, following = np.int64(jumps[k]), at + (LANES if at > past_hubs else 1)
         at = following + (jump - following) * (jump > 0)
