@@ -27,13 +27,16 @@ studies:
       - [[16, 5, 1, 0.3], [5, 0.3, 0.3, 0.3], [1, 0.3, 16, 5], [0.3, 0.3, 5, 0.3]]
       - [[20, 1, 1, 1], [1, 20, 1, 1], [1, 1, 20, 1], [1, 1, 1, 20]]
     degree: {from: 1, to: 10, step: 0.5}
+  # The paper's criterion, and the default fit, which also sums over partitions.
   fig2_detectability:
     <<: *planted
+    criterion: [peixoto2013, auto]
     c: {from: 0.1, to: 1, step: 0.025}
     degree: [4, 6, 10, 15]
     groups_fixed: null
     compare_bp: true
     replicates: 2
+    plot: {series: criterion}
   fig2_thresholds:
     analysis: mdl_bounds
     groups: {from: 2, to: 1e5, count: 150, log: true}

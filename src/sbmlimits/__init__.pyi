@@ -28,6 +28,7 @@ from .models import SideInfo as SideInfo
 from .models import Symmetric as Symmetric
 from .models import Unequal as Unequal
 from .pipeline.bundle import snakefile as snakefile
+from .plotting.hierarchy import plot_hierarchy as plot_hierarchy
 from .plotting.network import plot_network as plot_network
 from .sweeps.results import Results as Results
 from .sweeps.results import load as load

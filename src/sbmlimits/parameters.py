@@ -9,7 +9,7 @@ from sbmlimits.errors import InputError, suggestion
 
 MAX_NODES = 2 * 10**9  # node numbers are 32-bit
 MAX_GROUPS = 2000  # in a model, whose affinity is a dense matrix
-MAX_BLOCKS = 4096  # in a fit, wherever a B by B matrix is kept
+MAX_DENSE_BLOCKS = 4096  # wherever a B by B matrix is kept
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,14 @@ PARAMETERS = {
         Parameter("along", "span", "the parameter in which to find thresholds, and its range"),
         Parameter("field", "flag", "include the non-edge field (false: the paper's literal algorithm)"),
         Parameter("use_fit", "flag", "draw EXIT charts from the fit of J, not from the exact J"),
-        Parameter("criterion", "text", "description length", choices=("microcanonical", "peixoto2013")),
+        Parameter("criterion", "text", "description length", choices=("auto", "microcanonical", "peixoto2013")),
+        Parameter("nested", "flag", "describe the blocks by a hierarchy of larger ones"),
+        Parameter(
+            "weights_as",
+            "text",
+            "how the blocks model the edges' weights",
+            choices=("auto", "none", "multiplicity", "geometric", "exponential", "lognormal", "normal", "ranks"),
+        ),
         Parameter("degree_corrected", "flag", "use the degree-corrected block model"),
         Parameter("groups_fixed", "integer", "fit exactly this many blocks", 1, MAX_NODES),
         Parameter("method", "text", "block search", choices=("default", "paper")),
@@ -235,3 +242,15 @@ def checked_groups(groups: Any) -> int:
 def checked_or_none(name: str, value: Any) -> Any:
     """As `checked`, for a parameter that may be left out."""
     return None if value is None else checked(name, value)
+
+
+def check_search(
+    criterion: str | None, method: str, nested: bool | None, weights_as: str | None, groups: int | None = None
+) -> None:
+    """Refuse choices of a block fit that do not go together."""
+    if criterion == "peixoto2013" and (nested or weights_as == "multiplicity"):
+        raise InputError("higher levels and multiplicities need the criterion microcanonical")
+    if method == "paper" and (nested or weights_as not in (None, "none")):
+        raise InputError("the method paper fits only flat blocks, without weights")
+    if method == "paper" and (groups or 1) > MAX_DENSE_BLOCKS:
+        raise InputError(f"the method paper cannot fit {groups:,} blocks; the limit is {MAX_DENSE_BLOCKS:,}")

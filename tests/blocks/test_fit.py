@@ -120,7 +120,10 @@ def test_seed_decides_the_answer_and_effort_never_worsens_it():
     ("options", "message"),
     [
         ({"groups": 6000}, "cannot fill 6,000 blocks with 5,000 nodes"),
-        ({"groups": 4097}, "the limit is 4,096"),
+        ({"groups": 4097, "method": "paper"}, "the limit is 4,096"),
+        ({"nested": True, "criterion": "peixoto2013"}, "need the criterion microcanonical"),
+        ({"nested": True, "method": "paper"}, "only flat blocks"),
+        ({"weights_as": "poisson"}, "unknown weights_as"),
         ({"groups": 0}, "at least 1"),
         ({"effort": 0}, "effort must be"),
         ({"criterion": "peixoto"}, "did you mean 'peixoto2013'"),

@@ -10,8 +10,8 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.graphs.sampling import sample_graph
 from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._paper import Chain, fibonacci_search
+from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.blocks.fit import fit_blocks
-from sbmlimits.inference.blocks.length import Criterion
 from sbmlimits.inference.blocks.marginals import block_marginals
 from sbmlimits.inference.scores import nmi
 from sbmlimits.models import Planted

@@ -25,5 +25,5 @@ def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, 
     assert low < variables["error"] < high
     assert [plan["method"] for plan in results["plan"]] == ["extrapolated", "density evolution"]
     assert all(plan["labels_needed"] > plan["labelled"] for plan in results["plan"])
-    assert "Found 1 block" in results["fit"][0]
+    assert "Found 2 blocks" in results["fit"][0]
     assert c_mdl(2, 6) == pytest.approx(0.83, abs=0.005)

@@ -14,7 +14,14 @@ from sbmlimits.analyses._sampled import algorithm_seed, check_propagation, propa
 from sbmlimits.analyses.base import Analysis, Cost, Point, Result, nested
 from sbmlimits.errors import InputError, suggestion
 from sbmlimits.models import build_model
-from sbmlimits.parameters import LABELS_OPTIONS, MAX_BLOCKS, MODEL_PARAMETERS, NETWORK_OPTIONS, reading_options
+from sbmlimits.parameters import (
+    LABELS_OPTIONS,
+    MAX_DENSE_BLOCKS,
+    MODEL_PARAMETERS,
+    NETWORK_OPTIONS,
+    check_search,
+    reading_options,
+)
 from sbmlimits.plotting.charts import Mark, Trace, line_chart, lines_or_map
 from sbmlimits.plotting.facets import Choice, Facets, Series
 from sbmlimits.plotting.labels import axis_label, symbol
@@ -27,12 +34,12 @@ if TYPE_CHECKING:
     from sbmlimits.graphs.graph import Graph
 
 MAX_STORED_EDGES = 20_000  # they are stored only to be drawn
+_SEARCH = ("criterion", "nested", "weights_as", "degree_corrected", "method", "effort")
 _READING = (*NETWORK_OPTIONS, *LABELS_OPTIONS)
 
 
 def compute(point: Point) -> Result:
     from sbmlimits.inference.blocks.fit import fit_blocks
-    from sbmlimits.inference.blocks.length import block_edge_counts
     from sbmlimits.inference.scores import nmi
 
     if "graph" in point:
@@ -41,8 +48,8 @@ def compute(point: Point) -> Result:
     else:
         drawn = sample_at(point)
         graph, truth, known = drawn.graph, drawn.truth, np.ones(point["n"], bool)
-    options = {name: point[name] for name in ("degree_corrected", "criterion", "effort", "method")}
-    fit = fit_blocks(graph, seed=algorithm_seed(point), groups=point.get("groups_fixed"), **options)
+    options = {name: point[name] for name in _SEARCH if name in point}
+    fit = fit_blocks(graph, seed=algorithm_seed(point), groups=point.get("groups_fixed"), progress=False, **options)
 
     def agreement(blocks: np.ndarray) -> float | None:
         return nmi(blocks[known], truth[known]) if known.any() else None
@@ -52,18 +59,24 @@ def compute(point: Point) -> Result:
         sigma_b_per_edge=fit.by_groups.sigma_b * per_edge,
         nmi=[agreement(fit.partitions[groups]) for groups in fit.by_groups.groups],
     )
-    counts = block_edge_counts(graph, fit.blocks).to_numpy()
-    rows, columns = counts.nonzero()
+    sources, targets = np.repeat(fit.blocks, graph.degrees), fit.blocks[graph.indices]
+    cells, counts = np.unique(sources * fit.groups + targets, return_counts=True)
+    tree = [(depth, *link) for depth, parents in enumerate(fit.levels[1:], 1) for link in enumerate(parents.tolist())]
     return {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,
         "groups_found": fit.groups,
+        "levels": len(fit.levels),
+        "found_by": fit.found_by,
         "description_length": fit.description_length,
         "sigma_b": fit.sigma_b,
         "sigma_b_per_edge": fit.sigma_b * per_edge,
         "nmi": agreement(fit.blocks),
         **nested("by_groups", tried.rename(columns={"groups": "groups_tried"})),
-        **nested("block_matrix", {"row": rows, "column": columns, "edges": counts[rows, columns]}),
+        **nested("block_matrix", {"row": cells // fit.groups, "column": cells % fit.groups, "edges": counts}),
+        **nested(
+            "hierarchy", dict(zip(("level", "child", "parent"), np.array(tree, int).reshape(-1, 3).T, strict=True))
+        ),
         **(_partition(graph, fit.blocks, truth, known) if "graph" in point else _beside_theory(point)),
     }
 
@@ -134,8 +147,9 @@ def _nodes_in(file: Identity, *_: int) -> int:
 
 
 def check(point: Point) -> None:
-    if point.get("groups_fixed", 1) > MAX_BLOCKS:
-        raise InputError(f"groups_fixed can be at most {MAX_BLOCKS:,}")
+    check_search(
+        point["criterion"], point["method"], point.get("nested"), point.get("weights_as"), point.get("groups_fixed")
+    )
     if "graph" in point:
         for name in {"model", "n", "compare_bp", *MODEL_PARAMETERS} & point.keys() - {"directed"}:
             raise InputError(f"'{name}' is for sampled graphs, and cannot go with 'graph'")
@@ -175,18 +189,20 @@ ANALYSIS = Analysis(
     caption="The partition with the shortest description length, and its agreement with the known classes.",
     parameters=(
         *("model", *MODEL_PARAMETERS, "n", "graph", "truth", *NETWORK_OPTIONS[1:], *LABELS_OPTIONS, "replicates"),
-        *("criterion", "degree_corrected", "groups_fixed", "method", "effort", "compare_bp"),
+        *(*_SEARCH, "groups_fixed", "compare_bp"),
     ),
     required=(),
     defaults=defaults,
     columns={
-        **dict.fromkeys(("nodes", "edges", "groups_found"), int),
+        **dict.fromkeys(("nodes", "edges", "groups_found", "levels"), int),
+        "found_by": str,
         **dict.fromkeys(("description_length", "sigma_b", "sigma_b_per_edge", "nmi", "nmi_bp"), float),
         "bp_converged": bool,
         **dict.fromkeys(("c_mdl", "c_ks", "degree_needed"), float),
         "by_groups.groups_tried": int,
         **nested("by_groups", dict.fromkeys(("description_length", "sigma_b", "sigma_b_per_edge", "nmi"), float)),
         **nested("block_matrix", dict.fromkeys(("row", "column", "edges"), int)),
+        **nested("hierarchy", dict.fromkeys(("level", "child", "parent"), int)),
         **nested("partition", {"node": str, "block": int, "known_class": str, "mismatched": bool}),
         **nested("edges", {"source": int, "target": int}),
     },
@@ -225,8 +241,8 @@ def _against_parameter(facets: Facets, x: str | None) -> None:
         return [Mark(first[column], label, line) for column, line, label in _THRESHOLDS.get(x, ())]
 
     length = [Trace("sigma_b_per_edge", measured=True)]
-    agreement = [Trace("nmi", "description length", measured=True)]
-    agreement.append(Trace("nmi_bp", "belief propagation", "", measured=True, hollow=True))
+    agreement = [Trace("nmi", "block fit", measured=True)]
+    agreement.append(Trace("nmi_bp", "belief propagation", "", measured=True, hollow=True, same_along="criterion"))
     if "y" in facets.options:
         lines_or_map(facets, [Trace(facets.options["y"], measured=True)], thresholds=thresholds)
     elif not facets.has("nmi"):
@@ -288,9 +304,10 @@ def _partitions(facets: Facets) -> None:
 
 def _block_matrix(facets: Facets, ax: Axes, choice: Choice) -> None:
     groups = facets.rows(choice)["groups_found"].iloc[0]
+    groups = min(groups, MAX_DENSE_BLOCKS)  # the largest blocks
     counts = np.zeros((groups, groups), int)
     if "block_matrix" in facets.tables:  # absent when no graph has an edge
-        cells = facets.rows(choice, "block_matrix")
+        cells = facets.rows(choice, "block_matrix").query(f"row < {groups} and column < {groups}")
         counts[cells["row"], cells["column"]] = cells["edges"]
     order = similar_order(counts) if groups > 1 else np.zeros(1, int)
     draw_block_matrix(ax, counts[np.ix_(order, order)])

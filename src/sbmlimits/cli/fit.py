@@ -1,4 +1,4 @@
-"""`sbmlimits fit`: the blocks of a network file, by minimum description length."""
+"""`sbmlimits fit`: the groups of a network file, at every scale."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -17,16 +17,19 @@ from sbmlimits.cli.files import (
 )
 
 if TYPE_CHECKING:
+    from sbmlimits.graphs.graph import Graph
     from sbmlimits.inference.blocks.fit import BlockFit
+
+_SETTINGS = ("degree_corrected", "criterion", "nested", "weights_as", "effort", "method", "seed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_network_options(parser, "node, block")
+    add_network_options(parser, "node, block, confidence and a column for each higher level")
     add_parameters(
         parser.add_argument_group("the search"),
-        ("groups_fixed", "degree_corrected", "criterion", "effort", "method", "seed"),
+        ("groups_fixed", *_SETTINGS),
         degree_corrected=True,
-        criterion="microcanonical",
+        criterion="auto",
         effort=1,
         method="default",
         seed=0,
@@ -41,36 +44,44 @@ def run(options: argparse.Namespace) -> Summary:
 
     import numpy as np
 
-    from sbmlimits.inference.blocks.fit import fit_blocks
+    from sbmlimits.inference.blocks.fit import SURE, fit_blocks
 
     graph = read_network(options)
     if options.labels is not None:
         graph, labels = read_classes(options, graph, classes_matter=False)
         graph = graph.noting([f"In {options.labels}: {note}" for note in labels.attrs["notes"]])
     lines, values = describe_network(options.edges, graph)
-    if graph.weights is not None:
-        lines.append("  Weights are not modelled: every edge counts once.")
-    settings = {name: getattr(options, name) for name in ("degree_corrected", "criterion", "effort", "method", "seed")}
+    settings = {name: getattr(options, name) for name in _SETTINGS}
     fit = fit_blocks(graph, groups=options.groups_fixed, **settings)
     if options.out:
-        write_answer(options, graph, {"block": fit.blocks})
+        columns = {name: column.to_numpy() for name, column in fit.memberships().items()}
+        write_answer(options, graph, {"block": fit.blocks, "confidence": fit.confidence.round(4)} | columns)
     if options.plot:
-        from sbmlimits.plotting.network import save_fit
+        from sbmlimits.plotting.hierarchy import save_fit
 
-        save_fit(options.plot, graph, fit.blocks, fit.by_groups)
+        save_fit(options.plot, graph, fit.levels, fit.by_groups, fit.weights_as not in ("none", "unrelated"))
 
-    sizes = np.bincount(fit.blocks)
-    model = f"{options.criterion}, {'degree-corrected' if options.degree_corrected else 'no degree correction'}"
+    sizes, counts = np.bincount(fit.blocks), [int(level.max()) + 1 for level in fit.levels]
+    criterion = "microcanonical" if options.criterion == "auto" else options.criterion
+    model = f"{criterion}, {'degree-corrected' if options.degree_corrected else 'no degree correction'}"
     spread = f"{sizes.min():,} to {sizes.max():,} nodes" if sizes.min() < sizes.max() else counted(sizes[0], "node")
-    lines += [
-        f"{'Fitted' if options.groups_fixed else 'Found'} {counted(fit.groups, 'block')} of {spread}.",
-        f"  Description length: {fit.description_length:,.1f} nats ({model}).",
-        _describe_limit(fit, graph.n_edges),
-        describe_outputs(options),
-    ]
+    lines.append(f"{'Fitted' if options.groups_fixed else 'Found'} {counted(fit.groups, 'block')} of {spread}.")
+    if len(counts) > 1:
+        lines.append(f"  They nest in {', then '.join(f'{count:,}' for count in counts[1:])} larger groups.")
+    lines.append(f"  Description length: {fit.description_length:,.1f} nats ({'nested, ' * (len(counts) > 1)}{model}).")
+    lines += _describe_weights(fit, graph)
+    if options.out:
+        lines.append(f"  {(fit.confidence > SURE).mean():.0%} of the nodes have a confidence above {SURE}.")
+    lines += [_describe_limit(fit, graph.n_edges), describe_outputs(options)]
     values |= settings | {
+        "criterion": criterion,
+        "nested": len(counts) > 1,
+        "weights_as": fit.weights_as,
         "groups": fit.groups,
         "groups_found": fit.groups,
+        "groups_by_level": counts,
+        "found_by": fit.found_by,
+        "evidence": fit.evidence,
         "description_length": fit.description_length,
         "sigma_b": fit.sigma_b,
         "sizes": sizes,
@@ -79,8 +90,29 @@ def run(options: argparse.Namespace) -> Summary:
     return Summary("\n".join(lines), values)
 
 
+def _describe_weights(fit: "BlockFit", graph: "Graph") -> list[str]:
+    if graph.weights is None:
+        return []
+    sentences = {
+        "none": "Weights are not modelled: every edge counts once.",
+        "unrelated": "The weights say nothing about the blocks, so these come from the edges alone.",
+        "multiplicity": "Weights count as repeated edges.",
+        "ranks": "The weights help to tell the blocks apart; they are modelled by their ranks.",
+    }
+    return [
+        "  " + sentences.get(fit.weights_as, f"The weights are modelled as {fit.weights_as} between each two blocks.")
+    ]
+
+
 def _describe_limit(fit: "BlockFit", edges: int) -> str:
-    """Blocks are detectable when they describe the graph in fewer nats than one block does: sigma_b < 0."""
+    """How the blocks were found. By description length, they are detectable when sigma_b < 0."""
+    if fit.found_by == "belief propagation":
+        return (
+            f"Found by belief propagation, with {fit.evidence:,.1f} nats of evidence over no groups: the classes are "
+            "faint, and the shortest description misses them or places their nodes less well."
+        )
+    if fit.found_by == "degrees alone":
+        return "No groups: the partitions that shorten the description only sort the nodes by their degree."
     if fit.sigma_b < 0:
         return (
             f"Above the detectability limit: the blocks save {-fit.sigma_b:,.1f} nats over a single block, "

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sbmlimits.errors import InputError
-from sbmlimits.parameters import MAX_BLOCKS
+from sbmlimits.parameters import MAX_DENSE_BLOCKS
 from sbmlimits.plotting.style import COLOURS, GUIDE, MARKERS, house_style, literal, new_figure, save
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -98,11 +97,34 @@ def draw_block_matrix(ax: Axes, counts: np.ndarray, names: Sequence[object] | No
 
     counts = np.asarray(counts)
     filled = counts[counts > 0]
-    low = filled.min() if filled.size else 1
-    norm = LogNorm(10 ** np.floor(np.log10(low)), max(counts.max(), 10 * 10 ** np.floor(np.log10(low))))
+    low = 10 ** np.floor(np.log10(filled.min() if filled.size else 1))
+    shading = {"cmap": "viridis_r", "norm": LogNorm(low, max(counts.max(), 10 * low))}
+    _draw_matrix(ax, np.ma.masked_equal(counts, 0), shading, "edges, $e_{rs}$", ",.0f", names, noun)
+
+
+def _draw_mean_weights(ax: Axes, means: np.ndarray, names: Sequence[object], noun: str) -> None:
+    """Signed weights get a scale that is white at 0, and those that span decades a logarithmic one."""
+    from matplotlib.colors import CenteredNorm, LogNorm, Normalize
+
+    shown = np.ma.masked_invalid(means)
+    shading: dict[str, Any] = {"cmap": "RdBu", "norm": CenteredNorm()}
+    if shown.min() > 0:
+        shading = {"cmap": "viridis_r", "norm": LogNorm() if shown.max() > 30 * shown.min() else Normalize()}
+    _draw_matrix(ax, shown, shading, "mean weight", ".3g", names, noun)
+
+
+def _draw_matrix(
+    ax: Axes,
+    counts: np.ma.MaskedArray,
+    shading: dict[str, Any],
+    meaning: str,
+    form: str,
+    names: Sequence[object] | None,
+    noun: str,
+) -> None:
     sampling = "none" if len(counts) <= 450 else "antialiased"  # past a cell for each pixel, average them
-    image = ax.imshow(np.ma.masked_equal(counts, 0), cmap="viridis_r", norm=norm, interpolation=sampling)
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.045, 1)), label="edges, $e_{rs}$")
+    image = ax.imshow(counts, interpolation=sampling, **shading)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.045, 1)), label=meaning)
     bar.ax.tick_params(which="minor", labelright=False)
     ax.set(xlabel=f"{noun} $s$", ylabel=f"{noun} $r$")
     ax.spines[:].set_visible(True)
@@ -114,10 +136,10 @@ def draw_block_matrix(ax: Axes, counts: np.ndarray, names: Sequence[object] | No
         ax.set_yticks(range(len(counts)), labels, fontsize=size)
     elif names is not None:
         ax.set(xticks=[], yticks=[])
-    if len(counts) * len(f"{counts.max():,.0f}") <= 30:
-        for (r, s), count in np.ndenumerate(counts):
-            colour = "white" if count and norm(count) > 0.45 else "black"
-            ax.text(s, r, f"{count:,.0f}", ha="center", va="center", color=colour, fontsize=6.5)
+    if len(counts) <= 30 and len(counts) * max(len(f"{count:{form}}") for count in counts.filled(0).flat) <= 30:
+        for (r, s), count in np.ma.ndenumerate(counts):
+            colour = "white" if np.dot(image.to_rgba(np.array([count]))[0], (0.3, 0.6, 0.1, 0)) < 0.55 else "black"
+            ax.text(s, r, f"{count:{form}}", ha="center", va="center", color=colour, fontsize=6.5)
 
 
 def _short(name: object) -> str:
@@ -125,15 +147,17 @@ def _short(name: object) -> str:
     return literal(text if len(text) <= 18 else text[:17] + "…")
 
 
-def _draw_network(
+def draw_network(
     ax: Axes,
     graph: Graph,
     blocks: np.ndarray,
     names: Sequence[object],
     noun: str,
     marked: np.ndarray | None = None,
+    order: np.ndarray | None = None,
+    weighted: bool = False,
 ) -> None:
-    """Nodes and links if they can be told apart, and otherwise the block matrix, with similar blocks side by side."""
+    """Nodes and links if they can be told apart, and otherwise the block matrix, in `order` or by similarity."""
     edges, directed = graph.edges(), graph.directed
     if is_drawable(graph.n_nodes, graph.n_edges):
         first = len(ax.collections) + 1
@@ -146,12 +170,22 @@ def _draw_network(
             ax.legend(shown, labels, title=noun, ncols=max(52 // (widest + 6), 1), **place)
         return
     size = len(names)
-    counts: np.ndarray = np.bincount(blocks[edges[0]].astype(np.int64) * size + blocks[edges[1]], minlength=size**2)
-    counts = counts.reshape(size, size)
-    counts = counts if directed else counts + counts.T
-    order = similar_order(counts) if size > 6 else np.arange(size)
-    draw_block_matrix(ax, counts[np.ix_(order, order)], [names[block] for block in order.tolist()], noun)
-    ax.set_title("Edges from row to column" if directed else f"An edge inside a {noun} counts twice")
+
+    def by_pair(weights: np.ndarray | None) -> np.ndarray:
+        pairs = blocks[edges[0]].astype(np.int64) * size + blocks[edges[1]]
+        sums = np.bincount(pairs, weights, size**2).reshape(size, size)
+        return sums if directed else sums + sums.T
+
+    counts = by_pair(None)
+    if order is None:
+        order = similar_order(counts) if size > 6 else np.arange(size)
+    cells, names = np.ix_(order, order), [names[block] for block in order.tolist()]
+    if weighted:
+        _draw_mean_weights(ax, (by_pair(graph.weights) / np.where(counts, counts, np.nan))[cells], names, noun)
+        ax.set_title("Edges from row to column" * directed)
+    else:
+        draw_block_matrix(ax, counts[cells], names, noun)
+        ax.set_title("Edges from row to column" if directed else f"An edge inside a {noun} counts twice")
 
 
 def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Figure:
@@ -187,11 +221,11 @@ def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Fig
         if not is_drawable(graph.n_nodes, graph.n_edges):
             raise InputError(f"past {MAX_DRAWN_NODES} nodes or {MAX_DRAWN_EDGES:,} edges, only classes can be drawn")
     blocks, names = pd.factorize(by_node(graph, classes, "classes"), sort=True)
-    if len(names) > MAX_BLOCKS:
-        raise InputError(f"classes has {len(names):,} different labels; the limit is {MAX_BLOCKS:,}")
+    if len(names) > MAX_DENSE_BLOCKS:
+        raise InputError(f"classes has {len(names):,} different labels; the limit is {MAX_DENSE_BLOCKS:,}")
     with house_style(own_figure=ax is None):
         ax = new_figure(make=pyplot.figure)[1][0] if ax is None else ax
-        _draw_network(ax, graph, blocks, names.tolist(), "class")
+        draw_network(ax, graph, blocks, names.tolist(), "class")
     return ax.figure.figure
 
 
@@ -208,26 +242,6 @@ def similar_order(counts: np.ndarray) -> np.ndarray:
     return order
 
 
-def save_fit(path: Path, graph: Graph, blocks: np.ndarray, by_groups: pd.DataFrame) -> None:
-    """The figure of `sbmlimits fit`: the partition, and the description length at each number of blocks tried."""
-    groups = int(blocks.max()) + 1
-    with house_style():
-        figure, (left, right) = new_figure(1, 2, aspect=0.85, gridspec_kw={"wspace": 0.08})
-        _draw_network(left, graph, blocks, range(groups), "block")
-        by_groups = by_groups[by_groups["groups"] <= max(3 * groups, 10)]  # further out, the rise hides the minimum
-        right.axhline(0, color=GUIDE, lw=0.6, ls="--", label="detectability limit")
-        right.plot(by_groups["groups"], by_groups["sigma_b"], "o-", color=COLOURS[0], label="best found")
-        chosen = by_groups[by_groups["groups"] == groups]
-        right.plot(chosen["groups"], chosen["sigma_b"], "D", color=COLOURS[1], ms=5, label=f"chosen: $B$ = {groups:,}")
-        right.set(xlabel="number of blocks, $B$", ylabel=r"length less that of one block, $\Sigma_b$ (nats)")
-        if by_groups["groups"].max() > 40:
-            right.set_xscale("log")
-        else:
-            right.locator_params("x", integer=True, min_n_ticks=1)
-        right.legend()
-        save(figure, path)
-
-
 def save_labelling(
     path: Path,
     graph: Graph,
@@ -239,7 +253,7 @@ def save_labelling(
     """The figure of `sbmlimits infer`: the likeliest classes, with `doubted` nodes ringed, and how sure they are."""
     with house_style():
         figure, (left, right) = new_figure(1, 2, aspect=0.85, gridspec_kw={"wspace": 0.08})
-        _draw_network(left, graph, classes, names, "class", doubted)
+        draw_network(left, graph, classes, names, "class", doubted)
         if len(doubted) and is_drawable(graph.n_nodes, graph.n_edges):
             left.set_title("Ringed: the given label is probably wrong")
         right.hist(np.clip(confidence, 0, 1), bins=25, range=(0, 1), color=COLOURS[0], edgecolor="white", linewidth=0.4)

@@ -3,38 +3,33 @@
 import numpy as np
 
 from sbmlimits.compiled import kernel
+from sbmlimits.inference.blocks._links import Links, contracted
 from sbmlimits.inference.blocks._options import LEAN
-from sbmlimits.inference.blocks._state import Network
+from sbmlimits.inference.blocks._partitions import renumbered
 
 _PASSES = 6
 
 
-def communities(network: Network, resolution: float, rng: np.random.Generator) -> np.ndarray:
+def communities(links: Links, resolution: float, rng: np.random.Generator) -> np.ndarray:
     """Each node's community, numbered from 0, with directions ignored."""
-    n = len(network.degrees)
-    starts, neighbours = network.starts, network.neighbours % np.uint32(n)
-    weights, volumes = np.ones(len(neighbours), np.float32), np.diff(starts).astype(float)
-    membership = np.arange(n, dtype=np.uint32)
+    n, pull = len(links.inside), resolution / max(len(links.neighbours), 1)
+    links = links._replace(
+        neighbours=links.neighbours % np.uint32(n) if links.directions == 2 else links.neighbours, directions=1
+    )
+    volumes, membership = np.diff(links.starts).astype(float), np.arange(n, dtype=np.int32)
     while True:
-        labels, links, seen = np.arange(n, dtype=np.uint32), np.zeros(n, np.float32), np.empty(n + 1, np.uint32)
-        order, pull = rng.permutation(n), resolution / max(len(network.neighbours), 1)
-        _move_nodes(
-            starts, neighbours, weights, volumes, pull, order, labels, volumes.copy(), links, seen, np.ones(n, bool)
-        )
-        labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
-        membership, left = labels[membership], int(labels.max()) + 1
+        labels, scratch = np.arange(n, dtype=np.uint32), np.zeros((2, n + 1), np.uint32)
+        _move_nodes(links, volumes, pull, rng.permutation(n), labels, volumes.copy(), *scratch, np.ones(n, bool))
+        groups = renumbered(labels)
+        membership, left = groups[membership], int(groups.max()) + 1
         if left == n:
             return membership
-        merged = np.zeros(left + 1, starts.dtype), np.empty_like(neighbours), np.empty_like(weights)
-        _aggregate(starts, neighbours, weights, labels, np.argsort(labels, kind="stable"), links, seen, *merged)
-        (starts, neighbours, weights), volumes, n = merged, np.bincount(labels, volumes), left
+        links, volumes, n = contracted(links, groups), np.bincount(groups, volumes), left
 
 
 @kernel(**LEAN)
 def _move_nodes(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    weights: np.ndarray,
+    graph: Links,
     volumes: np.ndarray,
     pull: float,
     order: np.ndarray,
@@ -45,6 +40,7 @@ def _move_nodes(
     awake: np.ndarray,
 ) -> None:
     """Move each node to the neighbouring community c with the largest links[c] - pull * volume * totals[c]."""
+    starts, neighbours, counted = graph.starts, graph.neighbours, len(graph.counts) > 0
     for _ in range(_PASSES):
         for node in order:
             if not awake[node]:
@@ -53,7 +49,7 @@ def _move_nodes(
             for edge in range(starts[node], starts[node + 1]):
                 seen[found] = c = labels[neighbours[edge]]
                 found += links[c] == 0
-                links[c] += weights[edge]
+                links[c] += graph.counts[edge] if counted else np.uint32(1)
             best = home = labels[node]
             totals[home] -= volumes[node]
             most = links[home] - pull * volumes[node] * totals[home]
@@ -67,34 +63,3 @@ def _move_nodes(
             if best != home:
                 for edge in range(starts[node], starts[node + 1]):
                     awake[neighbours[edge]] |= labels[neighbours[edge]] != best
-
-
-@kernel(**LEAN)
-def _aggregate(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    by_label: np.ndarray,
-    links: np.ndarray,
-    seen: np.ndarray,
-    new_starts: np.ndarray,
-    new_neighbours: np.ndarray,
-    new_weights: np.ndarray,
-) -> None:
-    """The weighted graph of the communities, without self-loops."""
-    found = written = 0
-    for position, node in enumerate(by_label):
-        home = labels[node]
-        for edge in range(starts[node], starts[node + 1]):
-            seen[found] = c = labels[neighbours[edge]]
-            found += links[c] == 0
-            links[c] += weights[edge]
-        if position + 1 == len(by_label) or labels[by_label[position + 1]] != home:
-            for i in range(found):
-                c = seen[i]
-                if c != home:
-                    new_neighbours[written], new_weights[written] = c, links[c]
-                    written += 1
-                links[c] = 0
-            new_starts[home + 1], found = written, 0

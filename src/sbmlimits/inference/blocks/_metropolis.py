@@ -7,7 +7,8 @@ import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._options import INLINED, LEAN
-from sbmlimits.inference.blocks._state import BlockState, Network, Terms, clear_tally, move, move_change, tally_node
+from sbmlimits.inference.blocks._state import BlockState, Network, clear_tally, move, move_change, tally_node
+from sbmlimits.inference.blocks._terms import Terms
 
 
 class HalfEdges(NamedTuple):

@@ -1,108 +1,100 @@
-"""What both searches do to a partition, and the record of the best one seen at each B."""
+"""The length of one graph as a function of its partition, in the form that the kernels take."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
-from sbmlimits.graphs.graph import Graph
+from sbmlimits.compiled import kernel
+from sbmlimits.inference.blocks._ancestry import count_ancestry
 from sbmlimits.inference.blocks._integer_partitions import EXACT_TOTAL, lookup_tables
-from sbmlimits.inference.blocks._merges import merge_blocks
-from sbmlimits.inference.blocks._state import BlockState, Network, Terms, count_edges
-from sbmlimits.inference.blocks.length import Criterion
-
-
-class Partition(NamedTuple):
-    """Blocks numbered from 0, none empty. `length` leaves out a constant of the graph."""
-
-    length: float
-    groups: int
-    blocks: np.ndarray
+from sbmlimits.inference.blocks._links import Links
+from sbmlimits.inference.blocks._options import LEAN
+from sbmlimits.inference.blocks._partitions import of_groups
+from sbmlimits.inference.blocks._state import Network
+from sbmlimits.inference.blocks._terms import LEAST_TABLED, UNWEIGHTED, Terms, grouping_length, top_length
+from sbmlimits.inference.blocks._weights import Covariates
+from sbmlimits.inference.blocks.criterion import Criterion
 
 
 class Objective:
-    """The length of one graph as a function of its partition, in the form that the kernels take."""
+    """A graph under a criterion, with one family for its weights and, if `sides` are given, blocks that keep to one."""
 
-    def __init__(self, scorer: Criterion) -> None:
-        self.scorer = scorer
-        self.network = _network(scorer)
-        self.directions = len(scorer.degrees)
-        self.terms = _terms(scorer)
-        self.best: dict[int, Partition] = {}
-        self._class_rows = int(self.network.classes.max()) + 1 if self.network.classes.size else 0
+    def __init__(
+        self, scorer: Criterion, covariates: Covariates | None = None, sides: np.ndarray | None = None
+    ) -> None:
+        self.scorer, self.directions = scorer, len(scorer.degrees)
+        self.network, self.terms = _network(scorer, covariates), _terms(scorer, covariates)
+        self.links = Links(*self.network[:2], np.zeros(0, np.uint32), self.network.loops, self.directions)
+        self.nodes = np.arange(scorer.n, dtype=np.uint32)
+        self.class_rows = int(self.network.classes.max()) + 1 if self.network.classes.size else 0
+        self.two_mode = sides is not None and 0 < sides.sum() < scorer.n
+        self.sides = sides.astype(np.int32) if sides is not None and self.two_mode else np.zeros(scorer.n, np.int32)
 
-    def state(self, blocks: np.ndarray) -> tuple[BlockState, float]:
-        """The counts and the length of these blocks."""
-        groups = int(blocks.max()) + 1
-        rows = self.directions * groups + self._class_rows
-        blocks = blocks.astype(np.uint16, copy=False)
-        state = BlockState(
-            labels=np.concatenate([blocks + d * groups for d in range(self.directions)]),
-            counts=np.zeros((rows, groups), np.uint32),
-            totals=np.zeros((groups, 3), np.int64),
-            own=np.empty(groups),
-            tally=np.zeros(rows, np.int32),
-            rows=np.empty(rows + 1, np.uint32),
-        )
-        return state, count_edges(self.network, self.terms, state) + self.scorer.length_of_count(groups)
+    def sides_of(self, blocks: np.ndarray) -> np.ndarray:
+        return of_groups(self.sides, blocks) if self.two_mode else np.zeros(int(blocks.max()) + 1, np.int32)
 
-    def record(self, state: BlockState, length: float) -> Partition:
-        """The state's partition, which is remembered if it is the best yet at its B."""
-        found = Partition(length, len(state.own), state.labels[: self.scorer.n].copy())
-        if found.groups not in self.best or length < self.best[found.groups].length:
-            self.best[found.groups] = found
-        return found
+    def length_of_count(self, groups: int, parents: tuple[np.ndarray, ...]) -> float:
+        """The part of the length that depends on the lowest level through B alone."""
+        return self.lengths_of_counts([groups], parents)[0]
 
-    def merge_path(self, blocks: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
-        """The greedy merges that lead down to `groups` blocks, and the length after each."""
-        state, length = self.state(blocks)
-        before = len(state.own)
-        pairs, changes = np.empty((before - groups, 2), np.int64), np.empty(before - groups)
-        merge_blocks(self.terms, state, self.directions, pairs, changes, np.empty((4, before)))
-        of_count = np.array([self.scorer.length_of_count(count) for count in range(before, groups - 1, -1)])
-        return pairs, length + np.cumsum(changes) + of_count[1:] - of_count[0]
+    def lengths_of_counts(self, counts: Iterable[int], parents: tuple[np.ndarray, ...]) -> np.ndarray:
+        scorer = self.scorer
+        if not parents:
+            return np.array([scorer.length_of_count(groups) for groups in counts])
+        first, top = int(parents[0].max()) + 1, top_length(int(parents[-1].max()) + 1, scorer.edges, scorer.directed)
+        return np.array([top + grouping_length(scorer.n, groups) + grouping_length(groups, first) for groups in counts])
+
+    def length_from(self, links: Links, parents: tuple[np.ndarray, ...]) -> float:
+        """The length of the edge counts between some groups, by these levels above them."""
+        count, last = len(links.inside), int(parents[-1].max()) + 1 if parents else len(links.inside)
+        length = top_length(last, self.scorer.edges, self.scorer.directed)
+        if parents:
+            length += (
+                grouping_length(count, int(parents[0].max()) + 1) + count_ancestry(self.terms.f, links, parents)[1]
+            )
+        return length
 
 
-def merged(blocks: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The blocks after these merges."""
-    into = np.arange(int(blocks.max()) + 1)
-    for emptied, kept in pairs[::-1].tolist():
-        into[emptied] = into[kept]
-    return renumbered(into).take(blocks)
-
-
-def renumbered(blocks: np.ndarray) -> np.ndarray:
-    """The same partition, with no number skipped."""
-    return (np.cumsum(np.bincount(blocks) > 0) - 1).astype(np.uint16).take(blocks)
-
-
-def largest_first(blocks: np.ndarray) -> np.ndarray:
-    """The same partition, numbered by falling size."""
-    return np.argsort(np.argsort(-np.bincount(blocks), kind="stable")).take(blocks)
-
-
-def _network(scorer: Criterion) -> Network:
-    graph, n = scorer.graph, scorer.n
-    starts, neighbours = graph.indptr, graph.indices
-    if scorer.directed:
-        sources, targets = scorer.ends
-        reverse = Graph.from_edges(targets, sources, n, directed=True)
-        starts, neighbours = graph.indptr + reverse.indptr, np.empty(2 * scorer.edges, np.uint32)
-        positions = np.arange(scorer.edges)
-        neighbours[positions + reverse.indptr[sources]] = targets
-        neighbours[positions + np.repeat(graph.indptr[1:], reverse.degrees)] = reverse.indices + np.int64(n)
+def _network(scorer: Criterion, covariates: Covariates | None) -> Network:
+    n, (sources, targets) = scorer.n, scorer.ends
+    loops = np.bincount(sources[sources == targets], minlength=n)
+    starts = np.cumsum(np.append(0, scorer.degrees.sum(axis=0) - 2 * loops)).astype(np.uint32)
+    given = np.zeros((0, 2), np.float32) if covariates is None else covariates.values.astype(np.float32)
+    neighbours, values = np.empty(starts[-1], np.uint32), np.empty((2 * len(given), 2), np.float32)
+    _list_edges(sources, targets, given, n * scorer.directed, starts[:-1].copy(), neighbours, values)
     classes = np.empty((0, n))
     if scorer.degree_corrected and scorer.microcanonical:
         classes = scorer.degree_classes.copy()
         classes[1:] += classes[0].max() + 1
-    return Network(
-        *(np.array(array, np.uint32, order="C") for array in (starts, neighbours, scorer.degrees.T, classes.T))
-    )
+    degrees, rows = (np.array(array.T, np.uint32, order="C") for array in (scorer.degrees, classes))
+    return Network(starts, neighbours, loops.astype(np.uint32), values, degrees, rows)
 
 
-def _terms(scorer: Criterion) -> Terms:
+@kernel(**LEAN)
+def _list_edges(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    given: np.ndarray,
+    back: int,
+    places: np.ndarray,
+    neighbours: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for edge in range(len(sources)):
+        u, v = np.int64(sources[edge]), np.int64(targets[edge])
+        if u != v:
+            for node, neighbour in ((u, v), (v, back + u)):
+                neighbours[places[node]] = neighbour
+                for j in range(2 if len(given) else 0):
+                    values[places[node], j] = given[edge, j]
+                places[node] += 1
+
+
+def _terms(scorer: Criterion, covariates: Covariates | None) -> Terms:
     # The slopes look one mean degree past a block's total.
     largest = int(scorer.degrees[0].sum() + scorer.degrees.max()) + 2
-    f = scorer.count_term(np.arange(max(largest, scorer.n + 1) + 1.0))
+    f = scorer.count_term(np.arange(max(largest, scorer.n + 1, 16 * LEAST_TABLED) + 1.0))
     has_prior = scorer.degree_corrected and scorer.microcanonical
     exact, grid = lookup_tables(min(1 << largest.bit_length(), EXACT_TOTAL)) if has_prior else (np.empty((0, 0)),) * 2
-    return Terms(f, exact, grid, scorer.degree_corrected, scorer.microcanonical)
+    law, normalisers = (UNWEIGHTED, np.empty(0)) if covariates is None else (covariates.law, covariates.normalisers)
+    return Terms(f, exact, grid, scorer.degree_corrected, scorer.microcanonical, law, normalisers)

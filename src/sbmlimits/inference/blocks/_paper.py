@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sbmlimits.inference.blocks._layout import Layout
 from sbmlimits.inference.blocks._metropolis import half_edges, metropolis_sweep
-from sbmlimits.inference.blocks._objective import Objective, Partition, merged
-from sbmlimits.parameters import MAX_BLOCKS
+from sbmlimits.inference.blocks._objective import Objective
+from sbmlimits.inference.blocks._partitions import Partition, merged
+from sbmlimits.inference.blocks._steps import Steps
+from sbmlimits.parameters import MAX_DENSE_BLOCKS
 
 PATIENCE = 50  # the paper's T at effort 1
 
@@ -17,7 +20,9 @@ class Chain:
 
     def __init__(self, objective: Objective, blocks: np.ndarray, rng: np.random.Generator) -> None:
         self.objective, self.rng = objective, rng
-        self.state, self.length = objective.state(blocks)
+        layout = Layout(objective, blocks)
+        self.state, length = layout.state(layout.windows[0])
+        self.length = layout.length + length
         self.blocks = self.state.labels[: len(blocks)]  # a view, which follows the chain
         self._lists = half_edges(objective.network, self.state)
 
@@ -35,22 +40,22 @@ class Chain:
             lowest, highest = min(lowest, self.length), max(highest, self.length)
 
 
-def paper_search(objective: Objective, groups: int | None, effort: int, rng: np.random.Generator) -> None:
-    """Fill `objective.best`: at `groups` if that is given, and otherwise wherever the search over B looks."""
-    scorer, best = objective.scorer, objective.best
+def paper_search(steps: Steps, groups: int | None, effort: int) -> None:
+    """Fill `steps.best`: at `groups` if that is given, and otherwise wherever the search over B looks."""
+    objective, scorer, best, rng = steps.objective, steps.objective.scorer, steps.best, steps.rng
     # b_max is below sqrt(2E) for sparse graphs, and the paper assumes only its order.
-    largest = min(max(math.isqrt(2 * scorer.edges), 2 * (groups or 1)), scorer.n, MAX_BLOCKS)
+    largest = min(max(math.isqrt(2 * scorer.edges), 2 * (groups or 1)), scorer.n, MAX_DENSE_BLOCKS)
 
     def minimise(blocks: np.ndarray) -> Partition:
         chain = Chain(objective, blocks, rng)
         for beta in (1.0, 1.0, math.inf):  # the second run at beta = 1 gets over the hump that follows a merge
             chain.equilibrate(beta, PATIENCE * effort)
-        return objective.record(chain.state, chain.length)
+        return steps.record(Partition(chain.length, len(chain.state.own), chain.blocks.astype(np.int32)))
 
     def length_at(count: int) -> float:
         while count not in best:
             larger = best[min(tried for tried in best if tried > count)]
-            pairs, _ = objective.merge_path(larger.blocks, max(count, larger.groups // 2))
+            pairs, _ = steps.merge_path(larger, max(count, larger.groups // 2))
             minimise(merged(larger.blocks, pairs))
         return best[count].length
 

@@ -1,16 +1,18 @@
 """The default search: several starts, then rounds of splitting every block, merging down again and annealing."""
 
-import itertools
+import copy
 import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sbmlimits.inference.blocks._communities import communities
-from sbmlimits.inference.blocks._objective import Objective, Partition, largest_first, merged, renumbered
+from sbmlimits.inference.blocks._layout import MOST_AT_ONCE
+from sbmlimits.inference.blocks._partitions import Partition, merged, regrouped, renumbered, shortest
 from sbmlimits.inference.blocks._splits import split_blocks
-from sbmlimits.inference.blocks._sweeps import LANES, NOISE_OFFSETS, SLOPE_ROWS, sweep
-from sbmlimits.parameters import MAX_BLOCKS
+from sbmlimits.inference.blocks._steps import Steps
 
 
 def _cooling(hottest: float, coolest: float, sweeps: int, greedy_sweeps: int) -> np.ndarray:
@@ -28,123 +30,177 @@ class _Regime(NamedTuple):
 _WARM = _Regime(40, _cooling(1, 0.5, 6, 1), _cooling(1, 0.15, 30, 5))
 _COOL = _Regime(24, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
 _HOT = _Regime(40, _cooling(1.5, 0.7, 10, 1), _cooling(1.5, 0.2, 60, 5))
-# Near the detectability limit, where the best start saves under _FAINT nats a node, structure emerges only slowly.
+_REGIMES = (_WARM, _COOL, _HOT)
+# Near the detectability limit, where the best start saves under FAINT nats a node, structure emerges only slowly.
 _PATIENT = _Regime(150, _cooling(0.8, 0.8, 30, 0), _cooling(1, 0.15, 100, 5))
-_FAINT = 0.5
+FAINT = 0.5
 _FINISH = tuple(_cooling(hottest, hottest / 5, 30, 5) for hottest in (0.5, 0.3, 0.2, 0.1))
 _FEWEST_ROUNDS = 2
 _ROUNDS_WORK = 800  # times E + 2N, so that a graph on which rounds are cheap gets more of them
 _PATIENCE = 4
 _WORTHWHILE = 1e-4  # nats an edge: a round that saves less has failed
 _MERGE_RATIO = 1.4
+_FINEST_STEP = 25  # a step merges at least one block in so many
 _RESOLUTIONS = (0.7, 2.5)
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
 _SMALL_GRAPH = 10_000  # nodes and edges: a graph k times smaller gets k passes, up to _MOST_PASSES
 _MOST_PASSES = 8
+_STARTS_SHARE = 0.3  # of a pass's time, for the progress bar
 
 
-def _shortest(*partitions: Partition) -> Partition:
-    return min(partitions, key=lambda partition: partition.length)
+class Search(Steps):
+    """Fills `best`. With `groups` it aims at exactly that many blocks, and if `nesting` it builds higher levels."""
 
+    groups: int | None = None
+    nesting = False
+    outcome: Partition
 
-class Search:
-    """Fills `objective.best`, which must hold B = 1 already. With `groups`, it aims at exactly that many blocks."""
+    def run(self, effort: int, advance: Callable[[float], object]) -> None:
+        """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all.
 
-    def __init__(self, objective: Objective, groups: int | None, rng: np.random.Generator) -> None:
-        self.objective, self.groups, self.rng = objective, groups, rng
-        self.n, self.edges = objective.scorer.n, objective.scorer.edges
-        self.work = 0  # counted, not timed, so that the answer does not depend on the machine's load
-        self.noise = rng.gumbel(size=NOISE_OFFSETS + MAX_BLOCKS).astype(np.float32)
+        `advance` is told each share of the work as it is done.
+        """
+        scorer, nesting, best = self.objective.scorer, self.nesting, None
+        passes = effort * min(max(_SMALL_GRAPH // (scorer.edges + scorer.n), 1), _MOST_PASSES)
+        for _ in range(passes):
+            self.nesting = False
+            start = self._start(lambda share: advance(share * _STARTS_SHARE / passes))
+            self.nesting = nesting
+            found = self.improve(start, lambda share: advance(share * (1 - _STARTS_SHARE) / passes))
+            best = found if best is None else self.improve(shortest(best, found), lambda _: None)
 
-    def run(self, effort: int) -> None:
-        """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all."""
-        best, one_block = None, self.objective.best[1]
-        for _ in range(effort * min(max(_SMALL_GRAPH // (self.edges + self.n), 1), _MOST_PASSES)):
-            starts = [self._from_one_block(_WARM), self._from_degrees(one_block.blocks)]
-            starts += [self._from_communities(resolution, _shortest(*starts).groups) for resolution in _RESOLUTIONS]
-            if one_block.length - _shortest(*starts).length < _FAINT * self.n:
-                starts.append(self._from_one_block(_PATIENT))
-            found = self._improve(_shortest(*starts))
-            best = found if best is None else self._improve(_shortest(best, found))
+    def _apart(self, tasks: Sequence[Callable[["Search"], Partition]], seeds: Sequence[int]) -> list["Search"]:
+        """Run each task in a copy of this search that has its own random numbers, and keep its `outcome` there."""
 
-    def relax(self, blocks: np.ndarray, temperatures: np.ndarray) -> Partition:
-        """Move nodes at each of these temperatures in turn."""
-        objective = self.objective
-        state, length = objective.state(blocks)
-        groups = len(state.own)
-        if groups > 1:
-            width = -(-groups // LANES) * LANES
-            gains = np.zeros((len(state.counts) + SLOPE_ROWS, width), np.float32)
-            gains[-SLOPE_ROWS, groups:] = -np.inf
-            scratch = gains, np.empty(width, np.float32), np.ones(len(state.labels), bool)
-            seed = int(self.rng.integers(2**63))
-            change, work = sweep(objective.network, objective.terms, state, *scratch, self.noise, temperatures, seed)
-            length, self.work = length + change, self.work + work
-        return objective.record(state, length)
+        def run(index: int) -> Search:
+            branch = copy.copy(self)
+            branch.rng, branch.best, branch.work = np.random.default_rng(seeds[index]), dict(self.best), 0
+            branch.outcome = tasks[index](branch)
+            return branch
 
-    def _from_one_block(self, regime: _Regime) -> Partition:
+        return self.each(run, range(len(tasks)))
+
+    def _adopt(self, branch: "Search") -> Partition:
+        self.work += branch.work
+        for found in branch.best.values():
+            self.record(found)
+        return branch.outcome
+
+    def _together(self, *tasks: Callable[["Search"], Partition]) -> list[Partition]:
+        return list(map(self._adopt, self._apart(tasks, self.rng.integers(2**63, size=len(tasks)).tolist())))
+
+    def _start(self, advance: Callable[[float], object]) -> Partition:
+        objective, coarsest = self.objective, self.coarsest
+        found: dict[float, np.ndarray] = {}
+
+        def without_splits(search: Search) -> Partition:
+            found.update({value: communities(objective.links, value, search.rng) for value in _RESOLUTIONS})
+            return search._from_degrees(coarsest.blocks)
+
+        starts = self._together(lambda search: search._from_coarsest(_WARM), without_splits)
+        advance(0.5)
+        most = min(math.isqrt(objective.scorer.edges) + 1, max(8 * shortest(*starts).groups, 96))
+        volumes = objective.scorer.degrees.sum(axis=0) + 1
+        starts += self._together(
+            *(
+                lambda search, labels=labels: search._from_degrees(_pooled(labels, volumes, most))
+                for labels in found.values()
+            )
+        )
+        if coarsest.length - shortest(*starts).length < FAINT * objective.scorer.n:
+            starts.append(self._from_coarsest(_PATIENT))
+        advance(0.5)
+        return shortest(*starts)
+
+    def _from_coarsest(self, regime: _Regime) -> Partition:
         """Double B until the description lengthens. This finds weak and disassortative structure."""
-        found = self.objective.best[1]
-        enough = max(self.groups or 1, min(_FIRST_LOOK, math.sqrt(self.edges)))
-        while found.groups < min(self.n, MAX_BLOCKS):
+        found, scorer = self.coarsest, self.objective.scorer
+        enough = max(self.groups or 1, min(_FIRST_LOOK, math.sqrt(scorer.edges)))
+        while found.groups < scorer.n:
             before, found = found, self._split(found, regime)
             if found.groups >= enough and found.length > before.length:
                 break
         return self._merge_down(found, regime)
 
-    def _from_communities(self, resolution: float, expected_groups: int) -> Partition:
-        """Start at modularity communities. This finds many small clusters, which node moves cannot gather."""
-        most = min(math.isqrt(self.edges) + 1, max(8 * expected_groups, 96), MAX_BLOCKS // 8)
-        labels = communities(self.objective.network, resolution, self.rng)
-        return self._from_degrees(_pooled(labels, self.objective.scorer.degrees.sum(axis=0) + 1, most))
-
     def _from_degrees(self, blocks: np.ndarray) -> Partition:
-        """Cut these blocks into hubs and the rest and, if directed, into net senders and the rest."""
-        degrees = self.objective.scorer.degrees
-        total = degrees.sum(axis=0)
-        median = np.searchsorted(np.cumsum(np.bincount(total, total)), self.edges)  # of the degree at an edge's end
-        found = self.relax(renumbered(4 * blocks + 2 * (total > median) + (degrees[0] > degrees[-1])), _COOL.settling)
+        """Cut these blocks by side, into hubs and the rest and, if directed, into net senders and the rest."""
+        scorer = self.objective.scorer
+        degrees, total = scorer.degrees, scorer.degrees.sum(axis=0)
+        median = np.searchsorted(np.cumsum(np.bincount(total, total)), scorer.edges)  # of the degree at an edge's end
+        kinds = 4 * self.objective.sides + 2 * (total > median) + (degrees[0] > degrees[-1])
+        found = self.relax(renumbered(8 * blocks + kinds), (), _COOL.settling)
         while found.groups < (self.groups or 1):
             found = self._split(found, _COOL)
         return self._merge_down(found, _COOL)
 
-    def _improve(self, best: Partition) -> Partition:
-        """Split and merge, in one regime for as long as it helps, until the work or the patience runs out."""
-        regimes = itertools.cycle((_WARM, _COOL, _HOT))
-        regime = next(regimes)
-        rounds = failures = 0
-        allowed = self.work + _ROUNDS_WORK * (self.edges + 2 * self.n)
-        while rounds < _FEWEST_ROUNDS or (failures < _PATIENCE and self.work < allowed):
-            found = self._merge_down(self._split(best, regime), regime)
-            still_growing = found.groups > 1.2 * best.groups and found.length < best.length
-            rounds += not still_growing
-            if found.length < best.length - _WORTHWHILE * self.edges:
-                failures = 0
+    def improve(self, best: Partition, advance: Callable[[float], object]) -> Partition:
+        """Split and merge, in one regime for as long as it helps, until the work or the patience runs out.
+
+        A second thread runs the round that would follow a failure, so that the answer does not depend on the threads.
+        """
+        scorer, first_seed = self.objective.scorer, int(self.rng.integers(2**62))
+        base = best = self._renested(best)
+        rounds = failures = regime = tried = 0
+        began, allowed, shown = self.work, _ROUNDS_WORK * (scorer.edges + 2 * scorer.n), 0.0
+        waiting: list[Search] = []
+        while rounds < _FEWEST_ROUNDS or (failures < _PATIENCE and self.work - began < allowed):
+            if not waiting:
+                ahead = range(min(self.threads, 2) if 2 * base.groups <= MOST_AT_ONCE else 1)
+                tasks = [partial(Search._round, start=base, regime=_REGIMES[(regime + i) % 3]) for i in ahead]
+                waiting = self._apart(tasks, [first_seed + tried + i for i in ahead])
+            found, tried = self._adopt(waiting.pop(0)), tried + 1
+            rounds += not (found.groups > 1.2 * base.groups and found.length < base.length)  # it is still growing
+            best = shortest(best, found)
+            if found.length < base.length - _WORTHWHILE * scorer.edges:
+                base, failures, waiting = found, 0, []
             else:
-                failures, regime = failures + 1, next(regimes)
-            best = _shortest(best, found)
+                failures, regime = failures + 1, regime + 1
+            done = 0.9 * min(rounds / _FEWEST_ROUNDS, max((self.work - began) / allowed, failures / _PATIENCE), 1)
+            advance(max(done - shown, 0))
+            shown = max(done, shown)
+        best = self._tidied(best)
+        best = self.polished(best) if self.nesting else best
         for temperatures in _FINISH:
-            best = _shortest(best, self.relax(best.blocks, temperatures))
+            best = self._tidied(shortest(best, self.relax(best.blocks, best.parents, temperatures)))
+        advance(1 - shown)
         return best
+
+    def _tidied(self, found: Partition) -> Partition:
+        """After just those merges that shorten the description, which may be fewer than a step makes."""
+        if self.groups or found.groups == self.coarsest.groups:
+            return found
+        pairs, lengths = self.merge_path(found, found.groups - 1 - found.groups // _FINEST_STEP)
+        if not len(pairs) or lengths.min() >= found.length:
+            return found
+        blocks = merged(found.blocks, pairs[: lengths.argmin() + 1])
+        return shortest(found, self._renested(self.relax(blocks, regrouped(found, blocks), np.zeros(2))))
+
+    def _round(self, start: Partition, regime: _Regime) -> Partition:
+        self.best = {start.groups: start}  # so that a round depends on its start alone
+        return self._merge_down(self._split(start, regime), regime)
+
+    def _renested(self, found: Partition) -> Partition:
+        return self.nested(found) if self.nesting else found
 
     def _split(self, found: Partition, regime: _Regime) -> Partition:
         halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, self.rng)
-        halves &= largest_first(found.blocks) < MAX_BLOCKS - found.groups
-        return self.relax(renumbered(2 * found.blocks + halves), regime.settling)
+        blocks = renumbered(2 * found.blocks + halves)
+        return self.relax(blocks, regrouped(found, blocks), regime.settling)
 
     def _merge_down(self, found: Partition, regime: _Regime) -> Partition:
         """Merge in steps, moving nodes between them, until two steps in a row fail to help. Then anneal."""
-        best, failures = found, 0
-        while found.groups > (self.groups or 1) and failures < 2:
-            fewest = max(int(found.groups / _MERGE_RATIO), self.groups or 1)
-            pairs, lengths = self.objective.merge_path(found.blocks, fewest)
-            leader = _shortest(*self.objective.best.values())
+        best, failures, least = found, 0, self.groups or self.coarsest.groups
+        while found.groups > least and failures < 2:
+            pairs, lengths = self.merge_path(found, max(int(found.groups / _MERGE_RATIO), least))
+            leader = shortest(*self.best.values())
             # Near the best B, a step ends at its shortest description, so that it cannot jump over the minimum.
             far_off = self.groups or found.groups > max(2 * leader.groups, 2 * _FIRST_LOOK)
-            count = len(pairs) if far_off else max(int(lengths.argmin()) + 1, found.groups // 25)
-            found = self.relax(merged(found.blocks, pairs[:count]), regime.settling)
+            count = len(pairs) if far_off else max(int(lengths.argmin()) + 1, found.groups // _FINEST_STEP)
+            blocks = merged(found.blocks, pairs[:count])
+            found = self.relax(blocks, regrouped(found, blocks), regime.settling)
             best, failures = (found, 0) if self.groups or found.length < best.length else (best, failures + 1)
-        return _shortest(best, self.relax(best.blocks, regime.annealing))
+        best = self._renested(best)  # only now: a hierarchy built on half-settled blocks holds them there
+        return shortest(best, self.relax(best.blocks, best.parents, regime.annealing))
 
 
 def _pooled(labels: np.ndarray, weights: np.ndarray, most: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from sbmlimits.inference.blocks._options import LEAN
 from sbmlimits.inference.blocks._state import Network
 
 _CLIP = 2.0  # standard deviations
+_TILTS = (0.3, 0.8, math.pi / 2)  # a split follows the edges, their weights, or both
 
 
 def split_blocks(network: Network, blocks: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
@@ -17,7 +18,11 @@ def split_blocks(network: Network, blocks: np.ndarray, steps: int, rng: np.rando
     angle = rng.uniform(0, math.pi) if directions == 2 else math.pi / 4
     mix, moments = np.array([math.cos(angle), math.sin(angle)]), np.empty((len(sizes), 3))
     values, means = rng.standard_normal(n * directions, np.float32), np.empty(n, np.float32)
-    _power_iterate(network, blocks, steps, mix, values, means, moments)
+    strengths = np.zeros(0, np.float32)
+    if len(network.values):
+        centred, tilt = network.values[:, 0] - network.values[:, 0].mean(), rng.choice(_TILTS)
+        strengths = np.clip(centred / (centred.std() or 1), -_CLIP, _CLIP) * math.sin(tilt) + math.cos(tilt)
+    _power_iterate(network, strengths, blocks, steps, mix, values, means, moments)
     untied = means + 1e-6 * rng.random(n)
     return untied > (np.bincount(blocks, untied) / sizes).take(blocks)
 
@@ -25,6 +30,7 @@ def split_blocks(network: Network, blocks: np.ndarray, steps: int, rng: np.rando
 @kernel(**LEAN)
 def _power_iterate(
     network: Network,
+    strengths: np.ndarray,
     blocks: np.ndarray,
     steps: int,
     mix: np.ndarray,
@@ -44,8 +50,12 @@ def _power_iterate(
             moments[r, 0], moments[r, 1], moments[r, 2] = 1e-9, 0.0, 0.0
         for node in range(n):
             total = np.float32(0)
-            for edge in range(network.starts[node], network.starts[node + 1]):
-                total += values[network.neighbours[np.uint64(edge)]]
+            if len(strengths):
+                for edge in range(network.starts[node], network.starts[node + 1]):
+                    total += strengths[np.uint64(edge)] * values[network.neighbours[np.uint64(edge)]]
+            else:
+                for edge in range(network.starts[node], network.starts[node + 1]):
+                    total += values[network.neighbours[np.uint64(edge)]]
             degree, r = network.starts[node + 1] - network.starts[node], blocks[node]
             means[node] = mean = total / np.float32(degree + 1)
             moments[r, 0] += degree

@@ -1,0 +1,179 @@
+"""Classes that no single partition can vouch for, found by summing over all partitions with belief propagation.
+
+Each candidate model is learnt by expectation maximisation. Its evidence is the Bethe log-likelihood that it gains over
+one class, less half of ln E for each parameter but the first.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference.blocks._patterns import growing_patterns
+from sbmlimits.inference.bp.slices import Slices
+from sbmlimits.inference.bp.state import MessageState
+from sbmlimits.inference.labelling._walks import Walks
+
+MOST_CLASSES = 12
+_MOST_MESSAGES = 10**8  # classes times edges: 1.6 GB
+_LEAST_EVIDENCE = 3.0  # nats: above all that some hundreds of random graphs gave
+_LEAST_RATIO = 1.15  # of Kesten and Stigum, in the first model: below 1 every start fades
+_UPDATE_EVERY = 4
+_FIRST_LEAN = 0.5
+_MOST_UPDATES = 50
+_SETTLED, _UNSETTLED = 5e-4, 2e-3
+_LONGEST_STRIDE = 6
+
+
+class Classes(NamedTuple):
+    """A learnt model. `mixing[r, s]` is the share of edges that lead from class r to class s."""
+
+    evidence: float
+    posterior: np.ndarray
+    mixing: np.ndarray
+
+
+class ClassSearch:
+    """The block models of one graph. With `sides`, class k is on side k % 2."""
+
+    def __init__(
+        self, graph: Graph, degree_corrected: bool, sides: np.ndarray | None, rng: np.random.Generator
+    ) -> None:
+        self.graph, self.degree_corrected, self.sides, self.rng = graph, degree_corrected, sides, rng
+        self.modes = 1 if sides is None else 2
+        walks = Walks(graph.undirected())
+        self._branching, (self._closed, self._by_chance) = walks.branching, walks.clustering(rng)
+
+    @staticmethod
+    def most_classes(edges: int, modes: int) -> int:
+        return min(MOST_CLASSES * modes, _MOST_MESSAGES // edges)
+
+    def is_tree_like(self, mixing: np.ndarray) -> bool:
+        """Whether the graph has no more triangles than this mixing explains, and few among its hubs."""
+        both_ways = mixing + mixing.T
+        excess = np.linalg.matrix_power(both_ways / both_ways.sum(axis=0), 3).trace()
+        return bool(self._closed < 1.25 * self._by_chance * excess + 2e-3 and self._by_chance < 0.1)
+
+    def from_blocks(self, blocks: np.ndarray, mixing: np.ndarray, block_sides: np.ndarray) -> Classes:
+        """The model learnt from a partition."""
+        guess = np.eye(len(mixing), dtype=np.float32)[blocks] + np.float32(0.2 / len(mixing))
+        return self._learn(mixing, guess / guess.sum(axis=1, keepdims=True), block_sides, planted=False)
+
+    def from_nothing(self, fewest: int, exactly: bool) -> list[Classes]:
+        """Planted partitions of either sign, with more classes for as long as that helps, and the best one set free."""
+        first, most = max(fewest // self.modes, 2), self.most_classes(self.graph.n_edges, self.modes) // self.modes
+        counts = range(first, min(first if exactly else most, most, self.graph.n_nodes // 4) + 1)
+        if not counts or (exactly and fewest % self.modes):
+            return []
+        graph, found = self.graph.undirected(), []
+        for patterns, growth in growing_patterns(graph, self._node_sides, counts[-1] - 1, self._branching, self.rng):
+            best, failures = None, 0
+            for count in counts:
+                tried = self._from_patterns(patterns[:, : count - 1], growth)
+                best, failures = (
+                    (tried, 0) if tried.evidence > (best.evidence if best else 0) + 1 else (best, failures + 1)
+                )
+                if failures == 2:
+                    break
+            found += [best] if best else []
+        if found:
+            best = max(found, key=lambda classes: classes.evidence)
+            found.append(self._learn(best.mixing, best.posterior, None, planted=False))
+        return found
+
+    def _from_patterns(self, patterns: np.ndarray, growth: float) -> Classes:
+        """The planted partition learnt from a start that leans towards the corners of a simplex in these patterns."""
+        count = patterns.shape[1] + 1
+        contrast = math.copysign(math.sqrt(max(growth**2, _LEAST_RATIO) / max(self._branching, 1)), growth)
+        corners = np.linalg.svd(np.eye(count) - 1 / count)[2][:-1] * math.sqrt(count / (count - 1))
+        guess = np.exp(_FIRST_LEAN * np.clip(patterns @ corners, -3, 3)).repeat(self.modes, axis=1)
+        return self._learn(self._planted(count, np.clip(contrast, -0.9 / (count - 1), 0.9)), guess, None, planted=True)
+
+    @cached_property
+    def _node_sides(self) -> np.ndarray:
+        return np.zeros(self.graph.n_nodes, np.intp) if self.sides is None else self.sides
+
+    def convincing(self, candidates: list[Classes], saving: float) -> Classes | None:
+        """The best model, if it has more evidence than chance gives, and than one partition's `saving`."""
+        best = max(candidates, key=lambda classes: classes.evidence, default=None)
+        return (
+            best if best and best.evidence > max(_LEAST_EVIDENCE, saving) and self.is_tree_like(best.mixing) else None
+        )
+
+    @cached_property
+    def _slices(self) -> Slices:
+        return Slices(self.graph)
+
+    @cached_property
+    def _without_classes(self) -> float:
+        """The free energy when nothing but the sides tells the classes apart."""
+        messages = self._messages(self._planted(2, 0), None, None)
+        for _ in range(3):
+            messages.step()
+        return messages.measure()[0]
+
+    def _penalty(self, parameters: int) -> float:
+        return parameters * math.log(self.graph.n_edges) / 2
+
+    def _planted(self, count: int, contrast: float) -> np.ndarray:
+        """Equal classes with this second eigenvalue."""
+        return np.kron((contrast * np.eye(count) + (1 - contrast) / count) / count, self._side_mixing)
+
+    @cached_property
+    def _side_mixing(self) -> np.ndarray:
+        if self.sides is None:
+            return np.ones((1, 1))
+        leaving = np.bincount(self.sides, self.graph.degrees) / len(self.graph.indices)
+        return np.fliplr(np.diag(leaving)) + 1e-9
+
+    def _messages(self, mixing: np.ndarray, guess: np.ndarray | None, class_sides: np.ndarray | None) -> MessageState:
+        groups = len(mixing)
+        class_sides = np.arange(groups) % self.modes if class_sides is None else class_sides
+        likelihood = np.maximum(np.eye(self.modes)[class_sides], 1e-12)
+        messages = MessageState(self._slices, groups, self.degree_corrected)
+        messages.observe(likelihood, self._node_sides)
+        allowed = likelihood.T[self._node_sides] * (1 if guess is None else guess)
+        allowed /= allowed.sum(axis=1, keepdims=True)
+        self._assume(messages, allowed.mean(axis=0), mixing)
+        messages.start(allowed)
+        return messages
+
+    def _assume(self, messages: MessageState, sizes: np.ndarray, mixing: np.ndarray) -> None:
+        mass = (mixing.sum(axis=0) + mixing.sum(axis=1)) / 2 if self.degree_corrected else sizes
+        edges_per_node = len(self.graph.indices) / self.graph.n_nodes
+        messages.assume(sizes, edges_per_node * mixing / np.outer(mass, mass))
+
+    def _learn(self, mixing: np.ndarray, guess: np.ndarray, class_sides: np.ndarray | None, planted: bool) -> Classes:
+        """Steps that point the same way grow longer, as they are tiny near the threshold."""
+        groups, count, messages = len(mixing), len(mixing) // self.modes, self._messages(mixing, guess, class_sides)
+        stride, last_step = 1.0, np.zeros_like(mixing)
+        side_shares = np.ones(1) if self.sides is None else np.bincount(self.sides) / len(self.sides)
+        for update in range(_MOST_UPDATES):
+            for left in reversed(range(_UPDATE_EVERY * (1 if update else 3))):
+                # Damping is a last resort: near the threshold its echoes keep noise alive.
+                messages.step(damping=0.0 if update < 2 * _MOST_UPDATES // 3 else 0.5, count=not left)
+            learnt = (messages.edge_counts + 1 / groups) / (messages.edge_counts.sum() + groups)
+            sizes = (messages.shares * self.graph.n_nodes + 1) / (self.graph.n_nodes + groups)
+            if planted:
+                inside = learnt.reshape(count, self.modes, count, self.modes).sum(axis=(1, 3)).trace()
+                learnt, sizes = (
+                    self._planted(count, (inside * count - 1) / (count - 1)),
+                    np.tile(side_shares, count) / count,
+                )
+            step = np.sqrt(learnt) - np.sqrt(mixing)
+            steady = (step * last_step).sum() > 0.8 * np.linalg.norm(step) * np.linalg.norm(last_step)
+            stride, last_step = min(1.5 * stride, _LONGEST_STRIDE) if steady else 1.0, step
+            mixing = learnt * np.clip((learnt / mixing) ** (stride - 1), 0.7, 1 / 0.7)
+            mixing /= mixing.sum()
+            self._assume(messages, sizes, mixing)
+            if messages.change < _SETTLED:
+                break
+        gain = self.graph.n_nodes * (self._without_classes - messages.measure()[0])
+        if messages.change > _UNSETTLED:  # the free energy means nothing away from a fixed point
+            gain = -math.inf
+        free = (groups**2 if self.graph.directed else groups * (groups + 1) // 2) // self.modes + groups - 2
+        return Classes(
+            gain - (0 if planted else self._penalty(free - 1)), messages.posterior().astype(np.float32), mixing
+        )

@@ -1,0 +1,90 @@
+"""The multigraph between the groups of a partition."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sbmlimits.compiled import kernel
+from sbmlimits.inference.blocks._options import LEAN
+
+
+class Links(NamedTuple):
+    """Of n items, item v has the entries `starts[v]:starts[v + 1]`: u for edges v -> u, and n + u for u -> v.
+
+    An undirected edge is of the first kind at both its ends.
+    """
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    counts: np.ndarray  # the edges behind each entry; empty if all are 1
+    inside: np.ndarray  # each item's loops, which have no entry
+    directions: int
+
+
+def by_group(labels: np.ndarray) -> np.ndarray:
+    """The items, sorted by their labels."""
+    order, sizes = np.empty(len(labels), np.uint32), np.bincount(labels)
+    _deal(labels, np.cumsum(sizes) - sizes, order)
+    return order
+
+
+@kernel(**LEAN)
+def _deal(labels: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
+    for item in range(len(labels)):
+        order[places[labels[item]]] = item
+        places[labels[item]] += 1
+
+
+def contracted(links: Links, labels: np.ndarray) -> Links:
+    """The links between the groups that `labels` numbers from 0, none empty."""
+    labels, directions = labels.astype(np.int32, copy=False), links.directions
+    groups = int(labels.max()) + 1
+    room = min(len(links.neighbours), directions * groups**2)
+    starts, inside = np.zeros(groups + 1, np.uint32), np.zeros(groups, np.uint32)
+    merged = Links(starts, np.empty(room, np.uint32), np.empty(room, np.uint32), inside, directions)
+    rows = labels if directions == 1 else np.concatenate([labels, labels + groups])
+    _contract(links, rows, by_group(labels), merged, *np.zeros((2, directions * groups + 1), np.uint32))
+    return merged._replace(neighbours=merged.neighbours[: merged.starts[-1]], counts=merged.counts[: merged.starts[-1]])
+
+
+@kernel(**LEAN)
+def _contract(
+    links: Links, rows: np.ndarray, order: np.ndarray, merged: Links, tally: np.ndarray, seen: np.ndarray
+) -> None:
+    found = written = 0
+    counted, back = len(links.counts) > 0, (links.directions - 1) * len(merged.inside)
+    for position, item in enumerate(order):
+        home = rows[item]
+        merged.inside[home] += links.inside[item]
+        for entry in range(links.starts[item], links.starts[item + 1]):
+            seen[np.uint64(found)] = row = np.uint32(rows[links.neighbours[np.uint64(entry)]])
+            found += tally[row] == 0
+            tally[row] += links.counts[np.uint64(entry)] if counted else np.uint32(1)
+        if position + 1 == len(order) or rows[order[position + 1]] != home:
+            merged.inside[home] += tally[home] // (3 - links.directions)
+            for i in range(found):
+                row = seen[i]
+                if row != home and row != back + home:
+                    merged.neighbours[written], merged.counts[written] = row, tally[row]
+                    written += 1
+                tally[row] = 0
+            merged.starts[home + 1], found = written, 0
+
+
+def related_order(links: Links, rng: np.random.Generator) -> np.ndarray:
+    """The items in an order that keeps most strong links short: depth first through a random tree of them."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
+
+    n = len(links.inside)
+    items = np.repeat(np.arange(n), np.diff(links.starts))
+    others = links.neighbours % np.int64(n)
+    once = links.neighbours < n if links.directions == 2 else items < others
+    items, others, counts = items[once], others[once], links.counts[once]
+    volumes = np.bincount(items, counts, n) + np.bincount(others, counts, n)
+    distances = np.sqrt(volumes[items] * volumes[others]) / counts * rng.uniform(0.5, 1, len(items))
+    # Item n joins every component, by links that are longer than all others.
+    ends = np.append(items, np.arange(n)).astype(np.int32), np.append(others, np.full(n, n)).astype(np.int32)
+    lengths = np.append(distances, (distances.max(initial=0) + 1) * rng.uniform(1, 2, n))
+    tree = minimum_spanning_tree(csr_array((lengths, ends), shape=(n + 1, n + 1)))
+    return depth_first_order(tree, n, directed=False, return_predecessors=False)[1:]

@@ -1,0 +1,164 @@
+"""Pictures of nested blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from sbmlimits.plotting.network import draw_network, is_drawable
+from sbmlimits.plotting.style import COLOURS, GUIDE, house_style, new_figure, save
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.gridspec import SubplotSpec
+
+    from sbmlimits.graphs.graph import Graph
+
+_MOST_IN_MATRIX = 300  # groups; past that a cell is smaller than a dot of ink
+_MOST_OUTLINED = 24
+
+
+def _places(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """On each level, the groups from left to right, with siblings side by side."""
+    orders = [np.arange(levels[-1].max() + 1)]
+    for parents in levels[:0:-1]:
+        orders.insert(0, np.argsort(np.argsort(orders[0])[parents], kind="stable"))
+    return orders
+
+
+def _draw_levels(ax: Axes, levels: Sequence[np.ndarray], block_colours: bool) -> None:
+    """A row for each level. Groups take the colour of their ancestor, on the level that has as many as there are."""
+    from matplotlib.collections import PolyCollection
+    from matplotlib.colors import to_rgba_array
+
+    counts, orders, sizes = [int(level.max()) + 1 for level in levels], _places(levels), None
+    few = [depth for depth, count in enumerate(counts) if count <= len(COLOURS)]
+    coloured = 0 if block_colours else min(few, default=len(levels) - 1)
+    for depth, order in enumerate(orders):
+        sizes, ancestors = np.bincount(levels[depth], sizes), order
+        for parents in levels[depth + 1 : coloured + 1]:
+            ancestors = parents[ancestors]
+        colours = (
+            to_rgba_array(COLOURS)[ancestors % len(COLOURS)] if depth <= coloured else np.full((len(order), 4), 0.8)
+        )
+        right, colours[:, 3] = np.cumsum(sizes[order]), 1
+        left, crowded = right - sizes[order], len(order) > 60
+        if crowded:  # borders would cover the groups, so every other one is paler
+            colours[::2, :3] = 0.6 * colours[::2, :3] + 0.4
+        boxes = [
+            [(a, depth - 0.45), (b, depth - 0.45), (b, depth + 0.45), (a, depth + 0.45)]
+            for a, b in zip(left, right, strict=True)
+        ]
+        ax.add_collection(
+            PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=0 if crowded else 0.6)
+        )
+        for group, start, stop, colour in zip(order, left, right, colours, strict=True):
+            if stop - start > 0.022 * right[-1] * (len(str(group)) + 0.5):
+                ink = "white" if colour[:3] @ (0.3, 0.6, 0.1) < 0.55 else "black"
+                ax.text((start + stop) / 2, depth, str(group), ha="center", va="center", color=ink, fontsize=6)
+    names = [f"{f'level {depth}' if depth else 'blocks'} ({count:,})" for depth, count in enumerate(counts)]
+    ax.set(xlim=(0, len(levels[0])), ylim=(-0.5, len(levels) - 0.5), xlabel="nodes")
+    ax.set_yticks(range(len(levels)), names, fontsize=7 if len(levels) < 8 else 5.5)
+    ax.tick_params("y", length=0)
+    ax.locator_params("x", nbins=4, integer=True)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.spines["left"].set_visible(False)
+
+
+def plot_hierarchy(levels: Sequence[np.ndarray], ax: Axes | None = None) -> Figure:
+    """Draw nested blocks: a row for each level, in which each group is as wide as its nodes, above its children.
+
+    Parameters
+    ----------
+    levels
+        A fit's `levels`.
+    ax
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = sl.plot_hierarchy([[0, 0, 1, 1, 2, 2], [0, 0, 1]])
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['blocks (3)', 'level 1 (2)']
+    """
+    from matplotlib import pyplot
+
+    with house_style(own_figure=ax is None):
+        ax = new_figure(aspect=0.5, make=pyplot.figure)[1][0] if ax is None else ax
+        _draw_levels(ax, [np.asarray(level) for level in levels], block_colours=False)
+    return ax.figure.figure
+
+
+def _draw_matrix(ax: Axes, graph: Graph, levels: Sequence[np.ndarray], weighted: bool) -> None:
+    """The finest level that can be seen, in the hierarchy's order, with a coarser one outlined."""
+    from matplotlib.patches import Rectangle
+
+    depth, groups, orders = 0, levels[0], _places(levels)
+    while len(orders[depth]) > _MOST_IN_MATRIX and depth + 1 < len(levels):
+        depth, groups = depth + 1, levels[depth + 1][groups]
+    if len(orders[depth]) > 4 * _MOST_IN_MATRIX:  # a flat fit: its largest blocks stand for it
+        shown = 4 * _MOST_IN_MATRIX
+        draw_network(ax, graph, np.minimum(groups, shown), range(shown + 1), "block")
+        ax.set_title(f"The {shown:,} largest blocks, and the rest as one")
+        return
+    order = orders[depth] if depth + 1 < len(levels) else None
+    draw_network(
+        ax,
+        graph,
+        groups,
+        range(len(orders[depth])),
+        f"level-{depth} group" if depth else "block",
+        order=order,
+        weighted=weighted,
+    )
+    ancestors = orders[depth]
+    for above in range(depth + 1, len(levels)):
+        ancestors = levels[above][ancestors]
+        if len(orders[above]) <= _MOST_OUTLINED:
+            sizes = np.bincount(ancestors)[orders[above]]
+            for start, size in zip(np.cumsum(sizes) - sizes - 0.5, sizes, strict=True):
+                ax.add_patch(Rectangle((start, start), size, size, fill=False, edgecolor="black", linewidth=0.6))
+            ax.set_title(f"{ax.get_title()}\nOutlined: the groups of level {above}".strip())
+            return
+
+
+def _draw_lengths(ax: Axes, by_groups: pd.DataFrame, groups: int) -> None:
+    by_groups = by_groups[by_groups["groups"] <= max(3 * groups, 10)]  # further out, the rise hides the minimum
+    ax.axhline(0, color=GUIDE, lw=0.6, ls="--")
+    ax.plot(by_groups["groups"], by_groups["sigma_b"], "o", color=COLOURS[0], ms=2.5, label="shortest seen")
+    chosen = by_groups[by_groups["groups"] == groups]
+    ax.plot(chosen["groups"], chosen["sigma_b"], "D", color=COLOURS[1], ms=5, label=f"chosen: $B$ = {groups:,}")
+    ax.set(xlabel="number of blocks, $B$", ylabel="length less that of\none block (nats)")
+    if by_groups["groups"].max() > 40:
+        ax.set_xscale("log")
+    else:
+        ax.locator_params("x", integer=True, min_n_ticks=1)
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.45, 1), ncols=2, borderaxespad=0, handletextpad=0, columnspacing=0.5
+    )
+
+
+def save_fit(path: Path, graph: Graph, levels: Sequence[np.ndarray], by_groups: pd.DataFrame, weighted: bool) -> None:
+    """The figure of `sbmlimits fit`: the network, its hierarchy, and the length at each number of blocks tried."""
+    groups, drawable = int(levels[0].max()) + 1, is_drawable(graph.n_nodes, graph.n_edges)
+    with house_style():
+        figure, (left, right) = new_figure(1, 2, aspect=1.0, gridspec_kw={"wspace": 0.05})
+        heights = [min(0.1 + 0.16 * len(levels), 1.2), 1]
+        rows = cast("SubplotSpec", right.get_subplotspec()).subgridspec(2, 1, height_ratios=heights)
+        right.remove()
+        if drawable:
+            draw_network(left, graph, levels[0], range(groups), "block")
+        else:
+            _draw_matrix(left, graph, levels, weighted)
+        _draw_levels(figure.add_subplot(rows[0]), levels, block_colours=drawable)
+        _draw_lengths(figure.add_subplot(rows[1]), by_groups, groups)
+        save(figure, path)
