@@ -14,6 +14,7 @@ import numba
 from numba.core import event, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from sbmlimits.atomic import replacing
@@ -56,7 +57,7 @@ class _KernelCache(NullCache):
         return folder / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that stored code needs; the rest of `context.refresh()` takes 0.3 s
         try:  # decompressing checks the content, so a damaged file is compiled again
             stored = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
         except (OSError, zlib.error):

@@ -18,7 +18,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads: its threads woul
 
 from sbmlimits.atomic import replacing
 from sbmlimits.errors import InputError
-from sbmlimits.startup import rare_collections
+from sbmlimits.startup import rare_collections, without_pandas
 from sbmlimits.sweeps.compute import CHECKPOINT_SECONDS, FailedPointsError, compute_points
 from sbmlimits.sweeps.folders import UNFINISHED, Folders
 from sbmlimits.sweeps.published import FIGURE, Published
@@ -75,7 +75,8 @@ def _publish(published: Published, store: Store, spec: dict[str, Any]) -> None:
             write_figure(published, paths)
             print(f"{study.name}: wrote {published.folder}/", file=sys.stderr)
         else:
-            write_parquet(build_tables(study, store, [output])[output], *paths.values())
+            with without_pandas():
+                write_parquet(build_tables(study, store, [output])[output], *paths.values())
     if output == "table":
         (published.folders.outdated / study.name / UNFINISHED).unlink(missing_ok=True)
         (published.folder / _MARK).unlink(missing_ok=True)

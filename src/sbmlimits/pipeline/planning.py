@@ -189,9 +189,7 @@ class Sweeps:
         last = max(runs.glob(f"{prefix}*/{_PLAN}"), key=os.path.getmtime, default=None)
         if last and not set(published.stale) - {FIGURE}:
             return last
-        from sbmlimits.sweeps.store import Store
-
-        missing = study.lacking(Store(self.folders.store / study.store_name).held(study.keys))
+        missing = study.lacking(_held(study, self.folders.store / study.store_name))
         if last and not missing and all(map(Path.exists, _receipts(last))):
             return last
         stored = sorted(set(study.lacking(())).difference(missing))
@@ -268,6 +266,14 @@ def _has_studies(content: Any) -> bool:
 @cache
 def _read_plan(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())
+
+
+def _held(study: Study, store: Path) -> set[str]:
+    if not store.is_dir():  # spares a first run the import
+        return set()
+    from sbmlimits.sweeps.store import Store
+
+    return Store(store).held(study.keys)
 
 
 def _receipts(plan: Path) -> list[Path]:
