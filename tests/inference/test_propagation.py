@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sbmlimits as sl
-from sbmlimits.inference.bp import propagation, slices
+from sbmlimits.inference.bp import propagation, search, slices
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.inference.scores import aligned, error
@@ -347,3 +347,12 @@ def test_an_affinity_that_is_constant_off_its_diagonal_takes_a_shortcut_to_the_s
     drawn = sl.sample(model, side, 501)
     result = sl.belief_propagation(drawn.graph, drawn.observed, model, side, 6)
     assert result.posterior == pytest.approx(textbook(drawn.graph, drawn.observed, model, side, 6)[0], rel=1e-3)
+
+
+def test_dropping_restarts_that_return_saves_iterations_and_changes_no_belief(monkeypatch):
+    model = sl.BlockModel([0.2, 0.3, 0.5], np.diag([20, 12, 8]) + 2)
+    short, _ = solved(model, None, 3000)
+    monkeypatch.setattr(search, "_RETURNED", 0)
+    full, _ = solved(model, None, 3000)
+    assert short.posterior == pytest.approx(full.posterior, abs=1e-3)
+    assert short.iterations < full.iterations

@@ -30,6 +30,8 @@ _NAMED = 1.0  # nats over the root of n: side information and degrees that outwe
 _SHARP = 0.02  # an uncertainty so low that the census sees the groups as they are
 _BLANK = 1e-3  # the share of the prior's uncertainty that beliefs must remove to have found any groups
 _TESTED = 2**16  # the most nodes times pairs of classes on which side information tests the names
+_RETURNED = 0.1  # of the rival's spread of beliefs: a distance from which a run only falls back into it
+_WATCHED = 256  # nodes on which that distance is taken
 _SHUFFLES = 10  # random namings to improve on, for a run that does not fit
 
 
@@ -99,6 +101,7 @@ class Search:
         most = max(_TESTED // len(sizes) ** 2, 1000)
         self._tested = telling if len(telling) <= most else rng.choice(telling, most, replace=False)
         self._likelihood = evidence.table.take(evidence.cases[self._tested], axis=1)
+        self._watched = np.arange(0, messages.slices.n, -(-messages.slices.n // _WATCHED))
         self._stands_for = len(telling) / max(len(self._tested), 1)
 
     def best(self) -> Run:
@@ -113,7 +116,7 @@ class Search:
             return best
         if best is not self._latest:
             self._messages.start(best.posterior)
-        return self._measured(best.age + self._iterate(self._limit - best.age, damped=True))
+        return self._measured(best.age + self._iterate(self._limit - best.age, damped=True)[0])
 
     def _descend(self, guess: np.ndarray | None, rival: Run | None) -> Run:
         """Settle, and rename the groups for as long as that lowers the free energy."""
@@ -131,27 +134,39 @@ class Search:
         return run
 
     def _settle(self, guess: np.ndarray | None, rival: Run | None) -> Run:
-        """Iterate to convergence, unless that takes long, or the run stays in trouble or slows behind its `rival`."""
+        """Iterate to convergence, unless the run lasts, stays in trouble, or returns to or slows behind `rival`."""
         if guess is not None:
             self._messages.start(guess)
         age, troubles = 0, 0
         while True:
             steps = min(self._limit - age, _ROUND if rival else 2 * _ROUND)
-            age += self._iterate(steps, damped=troubles > 1)
+            taken, returned = self._iterate(steps, damped=troubles > 1, rival=rival)
+            if rival and returned:
+                self._latest = None
+                return rival
+            age += taken
             run = self._latest = self._measured(age)
             troubles += not run.fits or run.change > _RESTLESS
             behind = rival is not None and run.change < _SLOW and not run.beats(rival)
             if run.converged or age >= min(self._limit, UNDAMPED_ITERATIONS) or behind or troubles > _TROUBLES:
                 return run
 
-    def _iterate(self, steps: int, damped: bool) -> int:
+    def _iterate(self, steps: int, damped: bool, rival: Run | None = None) -> tuple[int, bool]:
+        """How many of the steps it took, and whether they led back to `rival`, as most restarts do."""
         for step in range(1, steps + 1):
             self._messages.step(damping=0.5 if damped else 0.0)
             self._left -= 1
             self._after_step()
             if self._messages.converged:
-                return step
-        return steps
+                return step, False
+            if rival and self._messages.change < _RETURNED and self._is_near(rival):
+                return step, True
+        return steps, False
+
+    def _is_near(self, rival: Run) -> bool:
+        theirs = rival.posterior[self._watched]
+        distance = np.abs(self._messages.posterior(self._watched) - theirs).sum()
+        return bool(distance < _RETURNED * np.abs(theirs - rival.census.shares).sum())
 
     def _measured(self, age: int) -> Run:
         messages = self._messages
