@@ -229,3 +229,10 @@ def test_formulas_are_escaped_in_csv_only_and_numbers_never(tmp_path):
 
 def test_a_file_with_bare_formulas_keeps_its_apostrophes(write):
     assert arcs(write("source,target\n=a,'=a\n")) == {("=a", "'=a")}
+
+
+@pytest.mark.parametrize("note", ["one\n# two", 'say ""hi""\n% two\nthree'])
+@pytest.mark.parametrize("ending", ["", "# the end\n"])
+def test_a_line_inside_a_quoted_cell_is_no_comment(write, note, ending):
+    graph = read_graph(write(f'# a "note"\nsource,target,note\na,b,"x"\nb,c,"{note}"\nc,d,"y"\n{ending}'))
+    assert (list(graph.nodes), graph.n_edges) == (list("abcd"), 3)

@@ -74,7 +74,8 @@ def _sheet_as_text(data: bytes, reading: Reading) -> bytes:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
+        every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        sheets = {name: sheet for name, sheet in every.items() if sheet.height}
         rows = sheets[_part(list(sheets), "sheets", reading)].to_python(skip_empty_area=False) if sheets else []
     except CalamineError as error:
         raise InputError(f"cannot read it as a workbook: {error}") from None

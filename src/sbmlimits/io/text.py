@@ -21,9 +21,11 @@ from sbmlimits.threads import thread_count
 HEAD_ROWS = 200  # how many rows show the layout
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}  # in order of preference
 _HEAD_BYTES = 1 << 20  # or fewer, if they are very long
-_LINE = re.compile(rb'((?:(?<![^\r\n,;|\t ])"(?:[^"]|""){0,1000}"(?![^\r\n,;|\t ])|[^\r\n"]++|")*+)(?:\r\n?|\n|\Z)')
+_QUOTED_CELL = rb'(?<![^\r\n,;|\t ])"(?:[^"]|""){0,1000}"(?![^\r\n,;|\t ])'
+_LINE = re.compile(rb"((?:" + _QUOTED_CELL + rb'|[^\r\n"]++|")*+)(?:\r\n?|\n|\Z)')
 _NOT_A_ROW = re.compile(r"[\s,;|\"]*$|```\w*$|sep=.$")  # empty, a code fence, or Excel's note of the separator
-_MARKED = re.compile(rb"(?<![^\r\n])[ \t]*[#%][^\r\n]*")
+# A line that begins with # or %, as group 1; or else a quoted cell that holds such a line.
+_MARKED = re.compile(rb'((?<![^\r\n])[ \t]*[#%][^\r\n]*)|(?="(?:[^"]|""){0,1000}?[\r\n][ \t]*[#%])' + _QUOTED_CELL)
 _QUOTED = r'(\B"[^"]*")'  # matched first and put back, so that quotes protect what they hold
 
 
@@ -102,8 +104,10 @@ class Text:
         if last < 0 or reading.comments is False:
             return text
         stop = last + len(_LINE.match(text, last)[1])  # type: ignore[index]
+        if (closing := text.find(b'"', stop, stop + 1000)) >= 0:  # the last mark may lie inside a quoted cell
+            stop = closing + len(_LINE.match(text, closing + 1)[1]) + 1  # type: ignore[index]
         top, marked, line, at = text[:stop], {}, 1, 0
-        for match in _MARKED.finditer(top):
+        for match in (match for match in _MARKED.finditer(top) if match[1]):
             line, at = line + len(re.findall(rb"\r\n?|\n", top[at : match.start()])), match.start()
             marked[match[0]] = Row(
                 line, [] if re.match(rb"\s*[#%]+(\s|$)", match[0]) else self._split_padded(match[0].decode())
@@ -128,7 +132,7 @@ class Text:
         reading.pass_over(
             "comments", (f"line {row.line}" for content, row in marked.items() if content not in doubtful)
         )
-        return _MARKED.sub(lambda match: match[0] * (match[0] in doubtful), top) + text[stop:]
+        return _MARKED.sub(lambda match: match[0] * (not match[1] or match[0] in doubtful), top) + text[stop:]
 
     def columns(self, first: Row, width: int, wanted: Sequence[int]) -> list[pa.ChunkedArray]:
         """The `wanted` columns from the row `first` on. Rows that differ only by empty cells at the end come last."""
