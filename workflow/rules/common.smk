@@ -3,6 +3,7 @@ import mimetypes
 import sys
 
 from sbmlimits.pipeline.planning import Sweeps, own_conda_environment
+from sbmlimits.sweeps.published import PDF, PNG, PREVIEW
 
 SWEEPS = Sweeps(config, workflow.configfiles)
 JOB = [sys.executable, "-P", "-m", "sbmlimits.pipeline.job"]

@@ -49,13 +49,13 @@ rule draw_figure:
         unpack(SWEEPS.figure_inputs),
     output:
         png=report(
-            "results/{study}/figure.png",
+            f"results/{{study}}/{PNG}",
             caption="../report/figure.rst",
             category="{study}",
             labels={"result": "figure"},
         ),
-        pdf="results/{study}/figure.pdf",
-        preview=report("results/{study}/table.html", category="{study}", labels={"result": "table"}),
+        pdf=f"results/{{study}}/{PDF}",
+        preview=report(f"results/{{study}}/{PREVIEW}", category="{study}", labels={"result": "table"}),
         stamp="results/{study}/.figure.json",
     log:
         ".sbmlimits/runs/{study}/figure.log",

@@ -6,7 +6,7 @@ for study in SWEEPS.names:
             name:
                 alias
             input:
-                f"results/{study}/figure.png",
+                f"results/{study}/{PNG}",
             localrule: True
 
 

@@ -72,7 +72,7 @@ def _kesten_stigum(facets: Facets, choice: Choice, x: str) -> list[Mark]:
     for value in facets.fine_values(choice, x):
         with suppress(InputError):  # as between two even numbers of groups
             model = build_model(point := facets.point(choice, {x: value}))
-            if np.ptp(model.class_degrees(), axis=0).max() > 1e-9 * (model.degree or 1):
+            if not model.has_equal_degrees:
                 return []
             ratios.append(model.kesten_stigum(point.get("n")))
             values.append(value)

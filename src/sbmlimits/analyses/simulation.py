@@ -100,7 +100,7 @@ def _checked_answer(answer: Any, name: str, drawn: Sample) -> np.ndarray:
 def predictions(point: Point) -> Result:
     """For belief propagation, whichever algorithm ran. There is none for a run that misreads informative degrees."""
     model, heavy = build_model(point), _is_heavy(point)
-    if point.get("degree_corrected", heavy) != heavy and np.ptp(model.class_degrees(), axis=0).max() > 1e-9:
+    if point.get("degree_corrected", heavy) != heavy and not model.has_equal_degrees:
         return {}
     return _predictions(identity(point, ("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS, "iterations", *["n"] * heavy)))
 

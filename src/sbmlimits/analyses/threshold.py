@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sbmlimits.analyses._points import identity, model_and_side
 from sbmlimits.analyses._predicted import check_predictable, evolution_seconds, hidden_setting, hidden_thresholds
@@ -15,9 +15,6 @@ from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
 from sbmlimits.plotting.labels import axis_label, symbol
 from sbmlimits.plotting.phase_diagram import phase_diagram
-
-if TYPE_CHECKING:
-    pass
 
 
 def _seeks_alpha(point: Point) -> bool:

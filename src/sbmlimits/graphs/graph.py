@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
-from sbmlimits.graphs._adjacency import adjacency, merged_weights
+from sbmlimits.graphs._adjacency import adjacency
+from sbmlimits.graphs._weights import merged_weights
 from sbmlimits.models.block_models import MAX_EDGES
 from sbmlimits.parameters import MAX_NODES
 

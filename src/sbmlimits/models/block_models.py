@@ -74,6 +74,12 @@ class Model:
         return np.column_stack([coupling @ self.sizes for coupling in self.couplings()])
 
     @property
+    def has_equal_degrees(self) -> bool:
+        """Whether all classes expect as many neighbours, so that a node's degree says nothing of its class."""
+        degrees = self.class_degrees()
+        return bool(np.ptp(degrees, axis=0).max() <= 1e-9 * degrees.max())
+
+    @property
     def is_planted(self) -> bool:
         """Whether all classes are alike: of one size, with one affinity inside and one between."""
         between = self.affinity[~np.eye(self.groups, dtype=bool)]
@@ -112,11 +118,7 @@ class Model:
             )
         roots, tail = np.sqrt(self.sizes), self.weight_law(checked_or_none("n", n))
         matrices = [coupling * np.outer(roots, roots) for coupling in self.couplings()]
-        if len(matrices) == 1:
-            second, first = np.sort(np.abs(np.linalg.eigvalsh(matrices[0])))[-2:]
-            ratio = second**2 / first
-        else:
-            ratio = _growth_of_covariance(matrices)
+        ratio = kesten_stigum_ratio(matrices[0]) if len(matrices) == 1 else _growth_of_covariance(matrices)
         return float(ratio * (tail.second_moment if tail and ratio > 1e-20 else 1))
 
     def expected_edges(self, n: int) -> float:
@@ -126,6 +128,18 @@ class Model:
     def __repr__(self) -> str:
         given = (f"{name.lstrip('_')}={np.asarray(value).tolist()}" for name, value in vars(self).items())
         return f"{type(self).__name__}({', '.join(given)})"
+
+
+def checked_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a block model such as Symmetric(mu, degree), not {type(model).__name__}")
+    return model
+
+
+def kesten_stigum_ratio(matrix: np.ndarray) -> float:
+    """lambda_2^2 / lambda_1 of a symmetric matrix, such as c_rs sqrt(sizes_r sizes_s)."""
+    second, first = np.sort(np.abs(np.linalg.eigvalsh(matrix)))[-2:]
+    return float(second**2 / first)
 
 
 def has_twins(profiles: np.ndarray, degrees: np.ndarray) -> bool:

@@ -120,13 +120,8 @@ class SideInfo:
                 columns.append(_symbols(part, truth, rng))
         return columns[0] if self.is_one_symbol else np.column_stack(columns)
 
-    def log_likelihood(self, observed: ArrayLike) -> np.ndarray:
-        """ln P(observation | class) up to a constant for each node, as nodes x classes."""
-        table, columns = self.evidence(observed)
-        return table.T[columns]
-
     def evidence(self, observed: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The same as a table of classes x cases and each node's case, which spares memory where cases are few."""
+        """ln P(observation | class) up to a constant for each node, as classes x cases; and each node's case."""
         values, widths = np.asarray(observed), [self.groups if isinstance(part, float) else 1 for part in self.parts]
         if self.is_one_symbol and values.ndim == 1:
             return _of_symbols(self.matrix, values)

@@ -26,7 +26,7 @@ from sbmlimits.pipeline.report import Caption
 from sbmlimits.sweeps.batches import Batch, Machine, refuse_too_large, share_out
 from sbmlimits.sweeps.config import DEFAULT_CONFIG, STUDY_NAME, check_points, parse_config, top_level
 from sbmlimits.sweeps.folders import Folders
-from sbmlimits.sweeps.published import FIGURE, Published, files_of
+from sbmlimits.sweeps.published import FIGURE, PNG, Published, files_of
 from sbmlimits.sweeps.study import Study
 from sbmlimits.sweeps.yaml_file import read_yaml
 
@@ -125,7 +125,7 @@ class Sweeps:
         return self._file.parent if self._file else Path()
 
     def figures(self, _: Any) -> list[str]:
-        return [f"results/{name}/figure.png" for name in self.studies]
+        return [f"results/{name}/{PNG}" for name in self.studies]
 
     def table_inputs(self, wildcards: Any) -> dict[str, Any]:
         published = self.studies[wildcards.study]

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from sbmlimits.sweeps.published import FIGURE, Published
+from sbmlimits.sweeps.published import FIGURE, PDF, PNG, PREVIEW, Published
 
 _PREVIEW_ROWS = 200
 _PAGE = """<!doctype html><meta charset="utf-8"><title>{name}</title>
@@ -26,9 +26,9 @@ def write_figure(published: Published, paths: dict[str, Path]) -> None:
     shown = results.table.head(_PREVIEW_ROWS).drop(columns="point").dropna(axis="columns", how="all")
     markup = shown.to_html(index=False, border=0, na_rep="", float_format="{:.6g}".format)
     page = _PAGE.format(name=html.escape(recorded.name), shown=len(shown), rows=len(results.table), table=markup)
-    paths["table.html"].write_text(page, encoding="utf-8")
+    paths[PREVIEW].write_text(page, encoding="utf-8")
     figure = results.draw(None, {}, None)
-    for name in ("figure.png", "figure.pdf"):
+    for name in (PNG, PDF):
         save(figure, paths[name])
         figure.set_layout_engine("none")  # the second format keeps the first one's layout
 

@@ -20,7 +20,7 @@ from sbmlimits.sweeps.folders import CHANGED, Folders
 from sbmlimits.sweeps.study import Study, library_versions
 
 FIGURE = "figure"
-FIGURE_FILES = ("figure.png", "figure.pdf", "table.html")
+PNG, PDF, PREVIEW = FIGURE_FILES = ("figure.png", "figure.pdf", "table.html")
 _OWNER_NOTE = ".config"  # where format version 1 names the config; later ones do in each stamp
 
 Signatures = dict[str, list[int]]  # by name, a file's size and time

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from sbmlimits.errors import InputError
 from sbmlimits.models import Model, SideInfo, side_for
+from sbmlimits.models.block_models import checked_model
 
 MAX_SAMPLED_DEGREE = 20_000  # for population dynamics, whose time grows with it
 MAX_SAMPLED_GROUPS = 200  # unless they are all alike
@@ -43,9 +44,7 @@ class Solver(Protocol):
 
 def check_solvable(model: Model, side: SideInfo | None, n: int | None) -> str:
     """The kind of solver for this model: gaussian, tree or population."""
-    if not isinstance(model, Model):
-        raise InputError(f"model must be a block model such as Symmetric(mu, degree), not {type(model).__name__}")
-    side = side_for(model.groups, side)
+    side = side_for(checked_model(model).groups, side)
     if model.degree is None and (model.groups == 2 or (len(side.matrices) < 2 and side.is_symmetric)):
         return "gaussian"
     if model.degree_exponent is not None and n is None:

@@ -16,7 +16,7 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.io.convert import as_graph
 from sbmlimits.models import SideInfo
-from sbmlimits.models.block_models import Model, has_twins
+from sbmlimits.models.block_models import Model, checked_model, has_twins
 from sbmlimits.parameters import checked, checked_or_none
 
 MAX_ITERATIONS = 1000
@@ -165,9 +165,7 @@ def belief_propagation(
 
 def _as_modelled(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:
     """The graph, without directions where those say nothing, and the affinity for each kind of neighbour."""
-    if not isinstance(model, Model):
-        raise InputError(f"model must be a block model such as Symmetric(mu, degree), not {type(model).__name__}")
-    couplings = np.array(model.couplings())
+    couplings = np.array(checked_model(model).couplings())
     if graph.directed and not model.directed:
         raise InputError("the graph is directed and the model is not; pass graph.undirected(), or a symmetric matrix")
     if model.directed and not graph.directed and graph.n_edges:
