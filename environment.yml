@@ -8,7 +8,7 @@ dependencies:
   - networkx>=3.3
   - numba>=0.61
   - numpy>=2
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pyarrow>=17
   - scipy>=1.15
   - hypothesis
