@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 _LIMIT: ContextVar[int | None] = ContextVar("limit", default=None)
 _STRETCH, _SHARE = 2**15, 2**18
@@ -34,9 +37,9 @@ def at_most(threads: int) -> Iterator[None]:
         _LIMIT.reset(token)
 
 
-def in_threads(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-    """`work(task)` for each task, on as many threads as there are."""
-    threads = min(thread_count(), len(tasks)) if len(tasks) > 1 else 1
+def in_threads(work: Callable[[Item], Outcome], tasks: Sequence[Item], threads: int | None = None) -> list[Outcome]:
+    """`work(task)` for each task, by default on as many threads as there are."""
+    threads = min(threads or thread_count(), len(tasks)) if len(tasks) > 1 else 1
     if threads < 2:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:

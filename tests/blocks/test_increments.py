@@ -132,7 +132,7 @@ def test_windows(monkeypatch, directed, corrected, criterion, weights_as, depth)
     monkeypatch.setattr(_layout, "WINDOW", 8)
     monkeypatch.setattr(_hierarchy, "MOST_PARENTS", 16)
     case = Case(directed, corrected, criterion, weights_as, depth, 1, 120, 150, 40)
-    windows = Layout(case.objective, case.blocks, case.parents, case.rng).windows
+    windows = Layout(case.objective, case.blocks, case.parents, rng=case.rng).windows
     assert len(windows) > 4
     assert sorted(np.concatenate([window.members for window in windows])) == list(range(120))
     found = case.steps.relax(case.blocks, case.parents, np.ones(3))

@@ -1,5 +1,6 @@
 """A partition made ready for the kernels: cut into windows, each with a state of its own."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Layout:
         objective: Objective,
         blocks: np.ndarray,
         parents: tuple[np.ndarray, ...] = (),
+        links_of_blocks: Callable[[], Links] | None = None,
         rng: np.random.Generator | None = None,
     ) -> None:
         self.objective, self.blocks, self.groups = objective, blocks, int(blocks.max()) + 1
@@ -39,7 +41,7 @@ class Layout:
         self.length = objective.length_of_count(self.groups, parents)  # all but the windows' shares
         rng = rng if self.groups > MOST_AT_ONCE else None
         if parents or rng:
-            links = contracted(objective.links, blocks)
+            links = links_of_blocks() if links_of_blocks else contracted(objective.links, blocks)
         if parents:
             self.ancestry, above = count_ancestry(objective.terms.f, links, parents)
             self.length, self.kin = self.length + above, self.kin * self.groups + parents[0]

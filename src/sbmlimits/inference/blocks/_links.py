@@ -6,6 +6,7 @@ import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._options import LEAN
+from sbmlimits.threads import in_threads
 
 
 class Links(NamedTuple):
@@ -35,40 +36,55 @@ def _deal(labels: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
         places[labels[item]] += 1
 
 
-def contracted(links: Links, labels: np.ndarray) -> Links:
+def contracted(links: Links, labels: np.ndarray, threads: int = 1) -> Links:
     """The links between the groups that `labels` numbers from 0, none empty."""
-    labels, directions = labels.astype(np.int32, copy=False), links.directions
-    groups = int(labels.max()) + 1
-    room = min(len(links.neighbours), directions * groups**2)
-    starts, inside = np.zeros(groups + 1, np.uint32), np.zeros(groups, np.uint32)
-    merged = Links(starts, np.empty(room, np.uint32), np.empty(room, np.uint32), inside, directions)
-    rows = labels if directions == 1 else np.concatenate([labels, labels + groups])
-    _contract(links, rows, by_group(labels), merged, *np.zeros((2, directions * groups + 1), np.uint32))
-    return merged._replace(neighbours=merged.neighbours[: merged.starts[-1]], counts=merged.counts[: merged.starts[-1]])
+    groups, directions, order = int(labels.max()) + 1, links.directions, by_group(labels)
+    rows = labels.astype(np.uint16 if directions * groups < 2**16 else np.uint32)  # small, to stay in cache
+    rows = rows if directions == 1 else np.concatenate([rows, np.add(rows, groups)])
+    lengths, inside = np.zeros(groups + 1, np.uint32), np.zeros(groups, np.uint32)
+
+    def of_part(items: np.ndarray) -> np.ndarray:
+        entries = np.empty((2, min(len(links.neighbours), directions * groups**2)), np.uint32)
+        scratch = np.zeros((2, directions * groups + 1), np.uint32)
+        return entries[:, : _contract(links, rows, items, lengths[1:], inside, entries, scratch)]
+
+    parts = [order]
+    if threads > 1:
+        firsts = np.append(0, np.cumsum(np.bincount(labels)))
+        parts = np.split(order, firsts[np.searchsorted(firsts, np.arange(1, threads) * len(order) // threads)])
+    neighbours, counts = np.concatenate(in_threads(of_part, parts, threads), axis=1)
+    return Links(np.cumsum(lengths, dtype=np.uint32), neighbours, counts, inside, directions)
 
 
 @kernel(**LEAN)
 def _contract(
-    links: Links, rows: np.ndarray, order: np.ndarray, merged: Links, tally: np.ndarray, seen: np.ndarray
-) -> None:
+    links: Links,
+    rows: np.ndarray,
+    order: np.ndarray,
+    lengths: np.ndarray,
+    inside: np.ndarray,
+    entries: np.ndarray,
+    scratch: np.ndarray,
+) -> int:
+    """Write the neighbours and counts of the groups in `order` to `entries`, and return how many they are."""
     found = written = 0
-    counted, back = len(links.counts) > 0, (links.directions - 1) * len(merged.inside)
+    tally, seen, counted, back = scratch[0], scratch[1], len(links.counts) > 0, (links.directions - 1) * len(inside)
     for position, item in enumerate(order):
         home = rows[item]
-        merged.inside[home] += links.inside[item]
+        inside[home] += links.inside[item]
         for entry in range(links.starts[item], links.starts[item + 1]):
-            seen[np.uint64(found)] = row = np.uint32(rows[links.neighbours[np.uint64(entry)]])
+            seen[np.uint64(found)] = row = rows[links.neighbours[np.uint64(entry)]]
             found += tally[row] == 0
             tally[row] += links.counts[np.uint64(entry)] if counted else np.uint32(1)
         if position + 1 == len(order) or rows[order[position + 1]] != home:
-            merged.inside[home] += tally[home] // (3 - links.directions)
-            for i in range(found):
-                row = seen[i]
+            inside[home] += tally[home] // (3 - links.directions)
+            for row in seen[:found]:
                 if row != home and row != back + home:
-                    merged.neighbours[written], merged.counts[written] = row, tally[row]
-                    written += 1
+                    entries[0, written], entries[1, written] = row, tally[row]
+                    written, lengths[home] = written + 1, lengths[home] + 1
                 tally[row] = 0
-            merged.starts[home + 1], found = written, 0
+            found = 0
+    return written
 
 
 def related_order(links: Links, rng: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,8 @@ import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._ancestry import losing_a_child
-from sbmlimits.inference.blocks._options import INLINED, LEAN
+from sbmlimits.inference.blocks._options import CALLED, INLINED, LEAN
+from sbmlimits.inference.blocks._partitions import least_at
 from sbmlimits.inference.blocks._state import BlockState, pair_weights
 from sbmlimits.inference.blocks._terms import Terms, inside_term, own_length
 
@@ -47,7 +48,7 @@ def _best_partner(
     return partner, least
 
 
-@kernel(**INLINED)
+@kernel(**CALLED)
 def _share_weights(
     terms: Terms, state: BlockState, directions: int, r: int, first: int, stop: int, shared: np.ndarray
 ) -> None:
@@ -122,10 +123,7 @@ def merge_blocks(
         cheapest[r], known_at[r], above[r], above_at[r] = -np.inf, -1, 0.0, -1
     done = 0
     while done < len(pairs):
-        r = 0
-        for s in range(groups):
-            if cheapest[s] < cheapest[r]:
-                r = s
+        r = least_at(cheapest)
         if cheapest[r] == np.inf:
             break
         if known_at[r] != done:

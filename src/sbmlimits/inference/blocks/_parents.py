@@ -10,7 +10,8 @@ import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._links import Links
-from sbmlimits.inference.blocks._options import INLINED, LEAN
+from sbmlimits.inference.blocks._options import CALLED, INLINED, LEAN
+from sbmlimits.inference.blocks._partitions import least_at
 from sbmlimits.inference.blocks._terms import grouping_length, log_factorial, slots_between, spread_length, top_length
 
 CANDIDATES = 4
@@ -71,16 +72,17 @@ def _fill(links: Links, parents: Parents) -> None:
             _set_profile(parents, d * count + r, r, parents.inside[r])
 
 
-@kernel(**LEAN)
-def _put(parents: Parents, r: int, size: int, inside: int, sign: int) -> None:
-    """Add the bundle to parent r or, with sign -1, take it out."""
+@kernel(**CALLED)
+def _put(parents: Parents, r: int, size: int, inside: int) -> None:
+    """Add the bundle to parent r or, if its `size` is negative, take it out."""
+    sign = np.sign(size)
     count, bundle, edges = len(parents.inside), parents.bundle, parents.edges
     back = len(bundle) - count
     parents.inside[r] += sign * (inside + bundle[r] + (bundle[back + r] if back else 0))
     for entry in range(len(bundle)):
         t, mirrored = (entry, back + r) if entry < count else (entry - count, r)
         if t == r:
-            parents.sizes[entry] += sign * size
+            parents.sizes[entry] += size
             _set_profile(parents, entry, r, parents.inside[r])
         elif bundle[entry]:
             edges[r, entry] = edges[t, mirrored] = now = edges[r, entry] + sign * bundle[entry]
@@ -88,7 +90,7 @@ def _put(parents: Parents, r: int, size: int, inside: int, sign: int) -> None:
             _set_profile(parents, mirrored, t, now)
 
 
-@kernel(**LEAN)
+@kernel(**CALLED)
 def _joining(parents: Parents, s: int, size: int, inside: int) -> float:
     """The change in length when the bundle, which is not in the counts, joins s."""
     table, bundle, sizes, row = parents.table, parents.bundle, parents.sizes, parents.edges[s]
@@ -107,7 +109,7 @@ def _joining(parents: Parents, s: int, size: int, inside: int) -> float:
     return change - spread_length(table, slots_between(before, before, back == 0), parents.inside[s])
 
 
-@kernel(**LEAN)
+@kernel(**CALLED)
 def _likely_parents(parents: Parents, home: int, inside: int) -> int:
     """Fill `candidates` with the occupied parents, other than `home`, whose profiles are nearest the bundle's."""
     scores, count, table = parents.scores, len(parents.inside), parents.table
@@ -152,7 +154,7 @@ def move_items(links: Links, parents: Parents, labels: np.ndarray, noise: np.nda
     items, count, total = len(labels), len(parents.inside), 0.0
     for sweep in range(len(noise)):
         for item in range(items):
-            home, inside = np.int64(labels[item]), np.int64(links.inside[item])
+            home, size, inside = np.int64(labels[item]), np.int64(1), np.int64(links.inside[item])
             if parents.sizes[home] == 1:
                 continue
             for entry in range(len(parents.bundle)):
@@ -160,14 +162,14 @@ def move_items(links: Links, parents: Parents, labels: np.ndarray, noise: np.nda
             for i in range(links.starts[item], links.starts[item + 1]):
                 other = links.neighbours[i]
                 parents.bundle[labels[other] if other < items else count + labels[other - items]] += links.counts[i]
-            _put(parents, home, 1, inside, -1)
-            staying = _joining(parents, home, 1, inside)
+            _put(parents, home, -size, inside)
+            staying = _joining(parents, home, size, inside)
             best, change, least = home, 0.0, -noise[sweep, item, CANDIDATES] - 1e-7
             for i in range(_likely_parents(parents, home, inside)):
-                cost = _joining(parents, parents.candidates[i], 1, inside) - staying
+                cost = _joining(parents, parents.candidates[i], size, inside) - staying
                 if cost - noise[sweep, item, i] < least:
                     best, change, least = parents.candidates[i], cost, cost - noise[sweep, item, i]
-            _put(parents, best, 1, inside, 1)
+            _put(parents, best, size, inside)
             labels[item], total = best, total + change
     return total
 
@@ -180,21 +182,21 @@ def _take_all(parents: Parents, r: int) -> tuple[int, int]:
     return parents.sizes[r], parents.inside[r]
 
 
-@kernel(**LEAN)
+@kernel(**CALLED)
 def _best_partner(parents: Parents, r: int) -> tuple[int, float]:
     size, inside = _take_all(parents, r)
     found = _likely_parents(parents, r, inside)
-    _put(parents, r, size, inside, -1)
+    _put(parents, r, -size, inside)
     partner, least, alone = r, np.inf, _joining(parents, r, size, inside)
     for i in range(found):
         change = _joining(parents, parents.candidates[i], size, inside) - alone
         if change < least:
             partner, least = parents.candidates[i], change
-    _put(parents, r, size, inside, 1)
+    _put(parents, r, size, inside)
     return partner, least
 
 
-@kernel(**LEAN)
+@kernel(**CALLED)
 def _level_length(parents: Parents, children: np.ndarray, items: int, groups: int) -> float:
     """The length of a level that puts children[r] of its `items` under parent r."""
     count, table = len(parents.inside), parents.table
@@ -229,17 +231,14 @@ def merge_parents(
         (partners[r], cheapest[r]), known_at[r], changed_at[r] = _best_partner(parents, r), 0, 0
     for cut in range(len(cuts)):
         while count - done > cuts[cut]:
-            r = 0
-            for s in range(count):
-                if cheapest[s] < cheapest[r]:
-                    r = s
+            r = least_at(cheapest)
             s = int(partners[r])
             if known_at[r] < max(changed_at[r], changed_at[s]):  # merges elsewhere change the cost little
                 (partners[r], cheapest[r]), known_at[r] = _best_partner(parents, r), done
                 continue
             size, inside = _take_all(parents, r)
-            _put(parents, r, size, inside, -1)
-            _put(parents, s, size, inside, 1)
+            _put(parents, r, -size, inside)
+            _put(parents, s, size, inside)
             for finer in range(cut):
                 children[finer, s], children[finer, r] = children[finer, s] + children[finer, r], 0
             pairs[done, 0], pairs[done, 1], cheapest[r], cheapest[s] = r, s, np.inf, -np.inf

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sbmlimits.compiled import kernel
+from sbmlimits.inference.blocks._options import INLINED
+
 
 class Partition(NamedTuple):
     """The nodes' blocks, the parents on each higher level, and the length less a constant of the graph."""
@@ -58,3 +61,13 @@ def largest_first(partition: Partition) -> list[np.ndarray]:
         if depth + 1 < len(levels):
             levels[depth + 1] = levels[depth + 1][order]
     return levels
+
+
+@kernel(**INLINED)
+def least_at(values: np.ndarray) -> int:
+    """`np.argmin`, which would allocate."""
+    best = 0
+    for i in range(len(values)):
+        if values[i] < values[best]:
+            best = i
+    return best

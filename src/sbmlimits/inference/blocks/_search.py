@@ -10,9 +10,10 @@ import numpy as np
 
 from sbmlimits.inference.blocks._communities import communities
 from sbmlimits.inference.blocks._layout import MOST_AT_ONCE
-from sbmlimits.inference.blocks._partitions import Partition, merged, regrouped, renumbered, shortest
+from sbmlimits.inference.blocks._partitions import Partition, regrouped, renumbered, shortest
 from sbmlimits.inference.blocks._splits import split_blocks
 from sbmlimits.inference.blocks._steps import Steps
+from sbmlimits.threads import in_threads
 
 
 def _cooling(hottest: float, coolest: float, sweeps: int, greedy_sweeps: int) -> np.ndarray:
@@ -78,7 +79,7 @@ class Search(Steps):
             branch.outcome = tasks[index](branch)
             return branch
 
-        return self.each(run, range(len(tasks)))
+        return in_threads(run, range(len(tasks)), self.threads)
 
     def _adopt(self, branch: "Search") -> Partition:
         self.work += branch.work
@@ -172,8 +173,7 @@ class Search(Steps):
         pairs, lengths = self.merge_path(found, found.groups - 1 - found.groups // _FINEST_STEP)
         if not len(pairs) or lengths.min() >= found.length:
             return found
-        blocks = merged(found.blocks, pairs[: lengths.argmin() + 1])
-        return shortest(found, self._renested(self.relax(blocks, regrouped(found, blocks), np.zeros(2))))
+        return shortest(found, self._renested(self.merged(found, pairs[: lengths.argmin() + 1], np.zeros(2))))
 
     def _round(self, start: Partition, regime: _Regime) -> Partition:
         self.best = {start.groups: start}  # so that a round depends on its start alone
@@ -183,7 +183,7 @@ class Search(Steps):
         return self.nested(found) if self.nesting else found
 
     def _split(self, found: Partition, regime: _Regime) -> Partition:
-        halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, self.rng)
+        halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, self.rng, self.threads)
         blocks = renumbered(2 * found.blocks + halves)
         return self.relax(blocks, regrouped(found, blocks), regime.settling)
 
@@ -196,8 +196,7 @@ class Search(Steps):
             # Near the best B, a step ends at its shortest description, so that it cannot jump over the minimum.
             far_off = self.groups or found.groups > max(2 * leader.groups, 2 * _FIRST_LOOK)
             count = len(pairs) if far_off else max(int(lengths.argmin()) + 1, found.groups // _FINEST_STEP)
-            blocks = merged(found.blocks, pairs[:count])
-            found = self.relax(blocks, regrouped(found, blocks), regime.settling)
+            found = self.merged(found, pairs[:count], regime.settling)
             best, failures = (found, 0) if self.groups or found.length < best.length else (best, failures + 1)
         best = self._renested(best)  # only now: a hierarchy built on half-settled blocks holds them there
         return shortest(best, self.relax(best.blocks, best.parents, regime.annealing))

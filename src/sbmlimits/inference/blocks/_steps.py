@@ -1,22 +1,19 @@
 """What the searches do to a partition, and the record of the best one seen at each B."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
 
 from sbmlimits.inference.blocks._ancestry import priced
 from sbmlimits.inference.blocks._hierarchy import build_levels
 from sbmlimits.inference.blocks._layout import MOST_AT_ONCE, Layout, Window
-from sbmlimits.inference.blocks._links import contracted
+from sbmlimits.inference.blocks._links import Links, contracted
 from sbmlimits.inference.blocks._merges import merge_blocks
 from sbmlimits.inference.blocks._objective import Objective
-from sbmlimits.inference.blocks._partitions import Partition, of_groups, shortest
+from sbmlimits.inference.blocks._partitions import Partition, merged, of_groups, regrouped, shortest
 from sbmlimits.inference.blocks._sweeps import LANES, NOISE_OFFSETS, SLOPE_ROWS, sweep
+from sbmlimits.threads import in_threads
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 _POLISHING_COST = 8  # one hierarchy is tried for every so many edges to each link between its items
 _MOST_HIERARCHIES = 12
 _SMALL = 3000  # edges: a smaller graph gets as many tries
@@ -30,26 +27,38 @@ class Steps:
         self.best: dict[int, Partition] = {}
         self.work = 0  # counted, not timed, so that the answer does not depend on the machine's load
         self._noise = rng.gumbel(size=NOISE_OFFSETS + MOST_AT_ONCE).astype(np.float32)
+        self._linked: tuple[np.ndarray, Links] | None = None
         self.coarsest = self.measured(objective.sides)  # one block, or one for each side
 
-    def each(self, action: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        if min(self.threads, len(items)) < 2:
-            return list(map(action, items))
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(action, items))
+    def links_of(self, blocks: np.ndarray) -> Links:
+        """The last answer is kept, as one step starts where another ended."""
+        if self._linked is None or self._linked[0] is not blocks:
+            self._linked = blocks, contracted(self.objective.links, blocks, self.threads)
+        return self._linked[1]
+
+    def _layout(self, blocks: np.ndarray, parents: tuple[np.ndarray, ...]) -> Layout:
+        return Layout(self.objective, blocks, parents, partial(self.links_of, blocks), self.rng)
+
+    def merged(self, found: Partition, pairs: np.ndarray, temperatures: np.ndarray) -> Partition:
+        """Make these merges, and then move nodes."""
+        into = merged(np.arange(found.groups), pairs)
+        blocks = into.take(found.blocks)
+        if self._linked and self._linked[0] is found.blocks:
+            self._linked = blocks, contracted(self._linked[1], into)
+        return self.relax(blocks, regrouped(found, blocks), temperatures)
 
     def record(self, found: Partition) -> Partition:
         self.best[found.groups] = shortest(self.best.get(found.groups, found), found)
         return found
 
     def measured(self, blocks: np.ndarray, parents: tuple[np.ndarray, ...] = ()) -> Partition:
-        layout = Layout(self.objective, blocks, parents, self.rng)
-        length = layout.length + sum(self.each(lambda window: layout.state(window)[1], layout.windows))
+        layout = self._layout(blocks, parents)
+        length = layout.length + sum(in_threads(lambda window: layout.state(window)[1], layout.windows, self.threads))
         return self.record(Partition(length, layout.groups, blocks, parents))
 
     def relax(self, blocks: np.ndarray, parents: tuple[np.ndarray, ...], temperatures: np.ndarray) -> Partition:
         """Move nodes at each of these temperatures in turn."""
-        objective, layout, moved = self.objective, Layout(self.objective, blocks, parents, self.rng), blocks.copy()
+        objective, layout, moved = self.objective, self._layout(blocks, parents), blocks.copy()
         layout.ancestry = priced(layout.ancestry)
 
         def within(task: tuple[Window, int]) -> tuple[float, int]:
@@ -69,7 +78,9 @@ class Steps:
             return length + change, work
 
         seeds = self.rng.integers(2**63, size=len(layout.windows)).tolist()
-        lengths, work = zip(*self.each(within, list(zip(layout.windows, seeds, strict=True))), strict=True)
+        lengths, work = zip(
+            *in_threads(within, list(zip(layout.windows, seeds, strict=True)), self.threads), strict=True
+        )
         self.work += sum(work)
         if len(layout.windows) > 1:  # each window took the others to stand still
             return self.measured(moved, parents)
@@ -77,7 +88,7 @@ class Steps:
 
     def merge_path(self, found: Partition, groups: int) -> tuple[np.ndarray, np.ndarray]:
         """The greedy merges that lead towards `groups` blocks, and the length after each."""
-        objective, layout = self.objective, Layout(self.objective, found.blocks, found.parents, self.rng)
+        objective, layout = self.objective, self._layout(found.blocks, found.parents)
 
         def within(window: Window) -> tuple[np.ndarray, np.ndarray]:
             size, kin = len(window.blocks), layout.kin[window.blocks]
@@ -89,7 +100,7 @@ class Steps:
             done = merge_blocks(objective.terms, state, objective.directions, ranges, pairs, changes, scratch)
             return window.blocks[pairs[:done]], changes[:done]
 
-        pairs, changes = zip(*self.each(within, layout.windows), strict=True)
+        pairs, changes = zip(*in_threads(within, layout.windows, self.threads), strict=True)
         # The windows take turns, the cheapest first, and each keeps its own order.
         order = np.argsort(np.concatenate([np.maximum.accumulate(path) for path in changes]), kind="stable")
         order = order[: found.groups - groups]
@@ -101,7 +112,7 @@ class Steps:
     def nested(self, found: Partition) -> Partition:
         """The same blocks under new higher levels, if those are shorter."""
         objective = self.objective
-        links, sides = contracted(objective.links, found.blocks), objective.sides_of(found.blocks)
+        links, sides = self.links_of(found.blocks), objective.sides_of(found.blocks)
         parents = build_levels(objective.terms.f, links, sides, objective.scorer.edges, self.rng)
         change = objective.length_from(links, parents) - objective.length_from(links, found.parents)
         return self.record(shortest(found, found._replace(length=found.length + change, parents=parents)))
@@ -109,7 +120,7 @@ class Steps:
     def polished(self, found: Partition) -> Partition:
         """The best of many hierarchies over these blocks. The higher a level, the cheaper, so the more are tried."""
         objective, edges, parents = self.objective, self.objective.scorer.edges, found.parents
-        links, sides, depth = contracted(objective.links, found.blocks), objective.sides_of(found.blocks), 0
+        links, sides, depth = self.links_of(found.blocks), objective.sides_of(found.blocks), 0
         length = found.length
         while len(sides) > 2:
             least = objective.length_from(links, parents[depth:])

@@ -7,7 +7,7 @@ import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._integer_partitions import quick_log_q
-from sbmlimits.inference.blocks._options import INLINED, LEAN
+from sbmlimits.inference.blocks._options import CALLED, INLINED, LEAN
 
 LN2 = math.log(2)
 UNWEIGHTED, GEOMETRIC, EXPONENTIAL, NORMAL = range(4)  # the law of the weights between two blocks
@@ -46,14 +46,14 @@ def inside_term(f: np.ndarray, directions: int, count: int) -> float:
     return f[count] if directions == 2 else f[count >> 1] + (count >> 1) * LN2
 
 
-@kernel(**LEAN)
-def _stirling(x: int) -> float:
+@kernel(**CALLED)
+def _stirling(x: float) -> float:
     return (x + 0.5) * math.log(x) - x + 0.5 * math.log(2 * math.pi) + (1 - 1 / (30.0 * x * x)) / (12.0 * x)
 
 
 @kernel(**INLINED)
 def log_factorial(table: np.ndarray, x: int) -> float:
-    return table[np.uint64(x)] if x < len(table) else _stirling(x)
+    return table[np.uint64(x)] if x < len(table) else _stirling(float(x))
 
 
 @kernel(**INLINED)
@@ -93,7 +93,7 @@ def top_length(groups: int, edges: int, directed: bool) -> float:
     return math.lgamma(slots + edges) - math.lgamma(edges + 1) - math.lgamma(slots)
 
 
-@kernel(**LEAN)
+@kernel(**CALLED)
 def _geometric_length(count: int, total: float) -> float:
     return math.lgamma(count + total + 2) - math.lgamma(total + 1)
 
