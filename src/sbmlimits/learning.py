@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
+from sbmlimits.inference.labelling._em import affinity
 from sbmlimits.inference.labelling._selection import Estimate
 from sbmlimits.inference.labelling.infer import Problem
 from sbmlimits.models import BlockModel, SideInfo
@@ -61,8 +62,8 @@ def _by_density_evolution(problem: Problem, found: Estimate) -> Change:
 
     learner, n = found.learner, problem.graph.n_nodes
     assert learner is not None
-    affinity = problem.estimator.slices.mean_degree * learner.mixing / np.outer(learner.sizes, learner.sizes)
-    model = BlockModel(learner.sizes, (affinity + affinity.T) / 2)
+    mixing = (learner.mixing + learner.mixing.T) / 2
+    model = BlockModel(learner.sizes, affinity(problem.estimator.slices.mean_degree, mixing, learner.sizes))
 
     def error(count: int) -> float:
         solver = PopulationDynamics(

@@ -54,6 +54,11 @@ def edge_mixing(slices: Slices, beliefs: np.ndarray) -> np.ndarray:
     return _smoothed(messages.edge_counts)
 
 
+def affinity(mean_degree: float, mixing: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """n times the mean edge probability between each two classes."""
+    return mean_degree * mixing / np.outer(sizes, sizes)
+
+
 def _smoothed(counts: np.ndarray) -> np.ndarray:
     """Shares of edges, with one more edge for each class placed by chance, so that none is ruled out."""
     shares = (counts.sum(axis=1) + 1) / (counts.sum() + len(counts))
@@ -163,4 +168,4 @@ class Learner:
 
     def _assume(self) -> None:
         mass = self.mixing.sum(axis=1) if self.degree_corrected else self.sizes
-        self.messages.assume(self.sizes, self.messages.slices.mean_degree * self.mixing / np.outer(mass, mass))
+        self.messages.assume(self.sizes, affinity(self.messages.slices.mean_degree, self.mixing, mass))

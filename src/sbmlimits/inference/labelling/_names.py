@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
+from sbmlimits.inference.labelling._errors import DRAWS
 from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
-from sbmlimits.inference.labelling._verdict import DRAWS, Verdict, interval
+from sbmlimits.inference.labelling._verdict import Verdict, interval
 from sbmlimits.inference.scores import best_match
 
 _STEPS = 4000

@@ -38,6 +38,11 @@ class Labels:
         """The share of each class, drawn towards equal shares: the counts of a handful of labels are mostly chance."""
         return (self.counts() + self.prior_count / self.groups) / (len(self) + self.prior_count)
 
+    def by_quota(self) -> bool:
+        """Whether too many classes have exactly the most labels for those to be a random sample."""
+        counts = self.counts()
+        return bool(counts.max() >= 5 and np.count_nonzero(counts == counts.max()) >= max(2, self.groups / 3))
+
     @property
     def prior_count(self) -> int:
         return max(_PRIOR_LABELS, self.groups)

@@ -1,6 +1,7 @@
 """The views' forecasts, pooled with weights that left-out labels decide."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,73 +9,131 @@ from scipy.special import softmax
 
 from sbmlimits.inference.labelling._noise import Labels, label_probability
 
-FEW_LABELS = 60  # with so few, leaving one out is a poor test, and the usual weights count for more
+_FEW_LABELS = 60  # with so few, leaving one out is a poor test, and the usual weights count for more
 _ENOUGH = 3000  # labels to fit the weights
-_SPREAD, _COMMON_SPREAD, _BIAS_SPREAD = 1.3, 0.7, 0.2  # of each log weight, of all together, and of a class's bias
+_SPREAD, _COMMON_SPREAD, _BIAS_SPREAD = 1.7, 0.5, 0.3  # of each log weight, of all together, and of a class's bias
 _USUAL_ALPHA, _ALPHA_LABELS = 0.15, 10  # the prior of the noise, and how many labels it is worth
+_SUSPICION = 2.5  # the log odds against features that have nothing to do with the links
+
+
+class Source(Enum):
+    """Where a forecast comes from: its name for the user, its two usual weights, and whether only links inform it.
+
+    The weights hold where features do not matter and where they do, before any label tests them. They gave about the
+    best mean accuracy on the graphs of benchmarks/labelled.py that are not held out.
+    """
+
+    WALKS = "walks", 1.0, 0.015, True
+    RELATIVE_WALKS = "walks", 0.55, 0.01, True
+    MEAN_FIELD = "block model", 0.12, 0.035, True
+    PLANTED_MODEL = "block model", 0.05, 0.01, True
+    LEARNT_MODEL = "block model", 0.25, 0.25, True
+    NEIGHBOURS_LABELS = "neighbours' labels", 0.02, 0.02, True
+    DEGREES = "degrees", 0.25, 0.65, True
+    SHARED_NEIGHBOURS = "shared neighbours", 0.07, 0.25, True
+    GROUPS = "place", 0.15, 0.02, True
+    PLACE = "place", 0.12, 0.11, True
+    FEATURES = "features", 0.02, 0.6, False
+    MAIN_FEATURES = "features", 0.02, 0.7, False
+    NEIGHBOURS_FEATURES = "neighbours' features", 0.01, 0.02, False
+    SMOOTHED_FEATURES = "smoothed features", 0.01, 0.16, False
+
+    def __init__(self, title: str, without_features: float, with_features: float, from_links: bool) -> None:
+        self.title, self.from_links = title, from_links
+        self.usual_weights = without_features, with_features
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Log evidence by node and class that has not seen a node's own label, and its weight before any is tested."""
+    """Log evidence by node and class that has not seen a node's own label."""
 
-    name: str
+    source: Source
     evidence: np.ndarray
-    usual_weight: float
 
 
-def pooled(forecasts: list[Forecast], labels: Labels, alpha: float | None) -> tuple[np.ndarray, dict[str, float]]:
+def pooled(
+    forecasts: list[Forecast], labels: Labels, alpha: float | None, features_matter: bool | None
+) -> tuple[np.ndarray, dict[str, float]]:
     """Logits, ln frequency + bias + sum_v w_v evidence_v, and each view's share of them.
 
-    A labelled node's logits come from the weights that the other labels would give, to first order.
+    A labelled node's logits come from the weights that the other labels would give, to first order. If
+    `features_matter` is None, the labels decide which of the usual weights to start from.
     """
-    # The only label of a class tests nothing: without it, no view knows that class.
-    tested, groups, count = labels[labels.counts()[labels.classes] > 1][:_ENOUGH], labels.groups, len(forecasts)
-    evidence = np.array([forecast.evidence[tested.nodes] for forecast in forecasts], float)
-    prior, indicators = np.log(labels.frequencies()), tested.indicators()
-    centre = np.append(np.log([forecast.usual_weight for forecast in forecasts]), np.zeros(groups))
-    precision = np.eye(count + groups) / _BIAS_SPREAD**2
-    precision[:count, :count] = np.linalg.inv(
-        _SPREAD**2 * len(labels) / (len(labels) + FEW_LABELS) * np.eye(count) + _COMMON_SPREAD**2
-    )
+    sources, posterior = [forecast.source for forecast in forecasts], _Posterior(forecasts, labels, alpha)
 
-    def slopes(point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each label: its probability, the belief in it, and the gradient of its logarithm."""
-        weights, noise = np.exp(point[:count]), point[-1]
-        beliefs = softmax(np.tensordot(weights, evidence, 1) + prior + point[count:-1], axis=1)
-        named = (beliefs * indicators).sum(axis=1)
-        chances = label_probability(named, noise, groups)
-        by_logit = (indicators - beliefs) * (named * (1 - noise * groups / (groups - 1)) / chances)[:, None]
-        return chances, named, np.hstack([np.einsum("vis,is->iv", evidence, by_logit) * weights, by_logit])
+    def fit(matter: bool) -> tuple[float, np.ndarray]:
+        # A source that comes again, with weights or directions, shares its usual weight.
+        cost, point = posterior.mode([source.usual_weights[matter] / sources.count(source) for source in sources])
+        return cost + matter * _SUSPICION, point
 
-    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        (chances, named, gradients), pull, noise = slopes(point), precision @ (point[:-1] - centre), point[-1]
-        wrong, right = _ALPHA_LABELS * _USUAL_ALPHA, _ALPHA_LABELS * (1 - _USUAL_ALPHA)
-        value = (
-            np.log(chances).sum() - pull @ (point[:-1] - centre) / 2 + wrong * np.log(noise) + right * np.log1p(-noise)
-        )
-        by_noise = ((1 - groups * named) / (groups - 1) / chances).sum() + wrong / noise - right / (1 - noise)
-        return -value, -np.append(gradients.sum(axis=0) - pull, by_noise)
-
-    noises = (0.005, 0.8 * (1 - 1 / groups)) if alpha is None else (max(alpha, 0.005),) * 2
-    bounds = [*[(-9, 3)] * count, *[(None, None)] * groups, noises]
-    best = minimize(cost, np.append(centre, np.clip(0.1, *noises)), jac=True, bounds=bounds, options={"ftol": 1e-6}).x
-    weights = np.exp(best[:count])
-    logits = np.tile((prior + best[count:-1]).astype(np.float32), (len(forecasts[0].evidence), 1))
+    best = min(map(fit, (False, True) if features_matter is None else [features_matter]), key=lambda one: one[0])[1]
+    weights, biases = np.exp(best[: len(sources)]), best[len(sources) : -1]
+    logits = np.tile((posterior.prior + biases).astype(np.float32), (len(forecasts[0].evidence), 1))
     for weight, forecast in zip(weights.astype(np.float32), forecasts, strict=True):
         logits += weight * forecast.evidence
-    gradients = slopes(best)[2]
-    moves = np.linalg.solve(gradients.T @ gradients + precision, gradients.T).T
-    moves /= np.maximum(1 - (moves * gradients).sum(axis=1), 0.2)[:, None]
-    logits[tested.nodes] -= np.einsum("iv,vis->is", -weights * np.expm1(-moves[:, :count]), evidence) + moves[:, count:]
-    # Its own label also raised its class's frequency.
-    counts = labels.frequencies()[labels.classes] * (len(labels) + labels.prior_count)
-    logits[labels.nodes, labels.classes] += np.log1p(-1 / counts)
+    logits[posterior.tested.nodes] -= posterior.own_parts(best)
+    if not labels.by_quota():  # its own label also raised its class's frequency
+        counts = labels.frequencies()[labels.classes] * (len(labels) + labels.prior_count)
+        logits[labels.nodes, labels.classes] += np.log1p(-1 / counts)
+    return logits, _shares(forecasts, weights)
 
+
+class _Posterior:
+    """Of a point that holds each forecast's log weight, each class's bias, and the label noise."""
+
+    def __init__(self, forecasts: list[Forecast], labels: Labels, alpha: float | None) -> None:
+        # The only label of a class tests nothing: without it, no view knows that class.
+        self.tested, self.prior = labels[labels.counts()[labels.classes] > 1][:_ENOUGH], np.log(labels.frequencies())
+        self._count, self._groups = count, groups = len(forecasts), labels.groups
+        self._evidence = np.array([forecast.evidence[self.tested.nodes].T for forecast in forecasts], float)
+        self._named = np.ascontiguousarray(self.tested.indicators().T)
+        self._precision = np.eye(count + groups) / _BIAS_SPREAD**2
+        own = _SPREAD**2 * len(labels) / (len(labels) + _FEW_LABELS)
+        self._precision[:count, :count] = np.linalg.inv(own * np.eye(count) + _COMMON_SPREAD**2)
+        self._noises = (0.005, 0.8 * (1 - 1 / groups)) if alpha is None else (max(alpha, 0.005),) * 2
+
+    def mode(self, usual_weights: list[float]) -> tuple[float, np.ndarray]:
+        """The least of minus the log posterior, and its point."""
+        centre = np.append(np.log(usual_weights), np.zeros(self._groups))
+        start = np.append(centre, np.clip(0.1, *self._noises))
+        bounds = [*[(-9, 3)] * self._count, *[(None, None)] * self._groups, self._noises]
+        found = minimize(self._cost, start, (centre,), jac=True, bounds=bounds, options={"ftol": 1e-5})
+        return found.fun, found.x
+
+    def own_parts(self, point: np.ndarray) -> np.ndarray:
+        """What each tested label adds to its node's logits by its pull on `point`, in one step of Newton's method."""
+        count, weights, by_logit = self._count, np.exp(point[: self._count]), self._slopes(point)[2]
+        gradients = np.vstack([np.einsum("vsi,si->vi", self._evidence, by_logit) * weights[:, None], by_logit])
+        moves = np.linalg.solve(gradients @ gradients.T + self._precision, gradients)
+        moves /= np.maximum(1 - (moves * gradients).sum(axis=0), 0.2)
+        return np.einsum("vi,vsi->is", -weights[:, None] * np.expm1(-moves[:count]), self._evidence) + moves[count:].T
+
+    def _slopes(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each label: its probability, the belief in it, and the gradient of its logarithm by the logits."""
+        count, groups, noise = self._count, self._groups, point[-1]
+        logits = (np.exp(point[:count]) @ self._evidence.reshape(count, -1)).reshape(self._named.shape)
+        beliefs = softmax(logits + (self.prior + point[count:-1])[:, None], axis=0)
+        named = (beliefs * self._named).sum(axis=0)
+        chances = label_probability(named, noise, groups)
+        return chances, named, (self._named - beliefs) * (named * (1 - noise * groups / (groups - 1)) / chances)
+
+    def _cost(self, point: np.ndarray, centre: np.ndarray) -> tuple[float, np.ndarray]:
+        (chances, named, by_logit), count, groups, noise = self._slopes(point), self._count, self._groups, point[-1]
+        wrong, right = _ALPHA_LABELS * _USUAL_ALPHA, _ALPHA_LABELS * (1 - _USUAL_ALPHA)
+        pull = self._precision @ (point[:-1] - centre)
+        value = np.log(chances).sum() + wrong * np.log(noise) + right * np.log1p(-noise)
+        by_weight = self._evidence.reshape(count, -1) @ by_logit.ravel() * np.exp(point[:count])
+        by_noise = ((1 - groups * named) / (groups - 1) / chances).sum() + wrong / noise - right / (1 - noise)
+        gradient = np.concatenate([by_weight, by_logit.sum(axis=1), [by_noise]])
+        return pull @ (point[:-1] - centre) / 2 - value, np.append(pull, 0) - gradient
+
+
+def _shares(forecasts: list[Forecast], weights: np.ndarray) -> dict[str, float]:
+    """Of the variation in the logits, by the sources' titles."""
+    some = slice(None, None, -(-len(forecasts[0].evidence) // 500))
+    evidence = np.array([forecast.evidence[some] for forecast in forecasts])
+    sizes = weights * (evidence - evidence.mean(axis=1, keepdims=True)).std(axis=2).mean(axis=1)
     shares: dict[str, float] = {}
-    sizes = weights * [
-        (forecast.evidence[:5000] - forecast.evidence[:5000].mean(axis=0)).std(axis=1).mean() for forecast in forecasts
-    ]
-    for forecast, size in zip(forecasts, sizes / (sizes.sum() or 1), strict=True):
-        shares[forecast.name] = shares.get(forecast.name, 0) + float(size)
-    return logits, shares
+    for forecast, size in zip(forecasts, (sizes / (sizes.sum() or 1)).tolist(), strict=True):
+        shares[forecast.source.title] = shares.get(forecast.source.title, 0) + size
+    return shares

@@ -1,74 +1,95 @@
 """Ridge regression of the labels on a view of the nodes. Its leave-one-out forecasts come in closed form."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from sbmlimits.inference.labelling._noise import Labels
 
-_PENALTIES = np.geomspace(0.03, 3000, 11)  # in units of the mean squared length of a row
+_PENALTIES = np.geomspace(0.03, 3000, 11)  # in units of the rows' total variance
 _BATCH = 1200  # labels for one kernel; more are split, and the regressions averaged, so that time stays linear
+_TRIAL = 300  # labels that choose a kernel's penalty, which takes its eigenvectors
+_MOST_SCORED = 5000  # labels whose left-out errors are compared
+
+Fit = tuple[np.ndarray, np.ndarray, np.ndarray]  # coefficients, residuals, and 1 - leverage
 
 
 def regression(view: Any, labels: Labels) -> np.ndarray:
     """P(class) - its frequency, by node and class. No labelled node's forecast has seen its own label.
 
-    `view` has a row for each node: centred if it is dense. The penalty is the one that forecasts best.
+    `view` has a row for each node. The intercept is free, so the classes' shares among the unlabelled nodes are not
+    drawn towards those of the labels.
     """
-    targets = labels.indicators() - labels.counts() / len(labels)
     narrow = isinstance(view, np.ndarray) and view.shape[1] < len(labels)
     batches = np.array_split(np.arange(len(labels)), 1 if narrow else -(-len(labels) // _BATCH))
-    coefficients, own_part, penalty = np.zeros((view.shape[1], labels.groups), np.float32), np.zeros_like(targets), None
+    coefficients, own_part = np.zeros((view.shape[1], labels.groups), np.float32), labels.indicators()
+    offset, penalty = np.zeros(labels.groups, np.float32), None
     for batch in batches:
-        rows = view[labels.nodes[batch]]
-        solve = _primal if narrow else _dual
-        found, own_part[batch], penalty = solve(rows, targets[batch], penalty)
+        rows, targets = view[labels.nodes[batch]], own_part[batch] - own_part[batch].mean(axis=0)
+        if narrow:
+            found, residuals, freedom = _primal(rows, targets)
+        else:
+            (found, residuals, freedom), penalty = _dual(rows, targets, penalty)
         coefficients += found
+        offset += (rows @ found).mean(axis=0)
+        # The last term is the label's part in the intercept, which is no part of the forecast.
+        own_part[batch] = residuals / freedom[:, None] - residuals - targets / (len(batch) - 1)
     forecast = view @ (coefficients / len(batches))
+    forecast -= offset / len(batches)
     forecast[labels.nodes] -= own_part / len(batches)
     return forecast
 
 
-Fit = tuple[np.ndarray, np.ndarray, float]  # coefficients, fitted less left-out forecasts, and the penalty
-
-
-def _primal(rows: np.ndarray, targets: np.ndarray, _: float | None) -> Fit:
-    rows = rows.astype(float)
+def _primal(rows: np.ndarray, targets: np.ndarray) -> Fit:
+    rows = rows - rows.mean(axis=0, dtype=float)
     values, vectors = np.linalg.eigh(rows.T @ rows)
-    turned, unit = rows @ vectors, values.sum() / len(rows) or 1.0
-    moments, squares = turned.T @ targets, np.square(turned)
-
-    def residuals(penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        inverse = 1 / (values + penalty)
-        plain = targets - turned @ (inverse[:, None] * moments)
-        return plain, plain / (1 - squares @ inverse)[:, None]
-
-    penalty = _best(residuals, unit)
-    plain, left_out = residuals(penalty)
-    return vectors @ (moments / (values + penalty)[:, None]), left_out - plain, penalty
+    values, turned = np.maximum(values, 0), rows @ vectors
+    penalty, residuals, freedom = _tuned(turned, values, targets)
+    return vectors @ (turned.T @ residuals / penalty), residuals, freedom
 
 
-def _dual(rows: Any, targets: np.ndarray, penalty: float | None) -> Fit:
+def _dual(rows: Any, targets: np.ndarray, penalty: float | None) -> tuple[Fit, float]:
     kernel = rows @ rows.T
-    kernel = (kernel if isinstance(kernel, np.ndarray) else kernel.toarray()).astype(float)
+    kernel = kernel if isinstance(kernel, np.ndarray) else kernel.toarray()
     if penalty is None:
-        values, vectors = np.linalg.eigh(kernel)
-        moments, squares = vectors.T @ targets, np.square(vectors)
-
-        def residuals(penalty: float) -> tuple[np.ndarray, np.ndarray]:
-            inverse = 1 / (values + penalty)
-            duals = vectors @ (inverse[:, None] * moments)
-            return penalty * duals, duals / (squares @ inverse)[:, None]
-
-        penalty = _best(residuals, values.mean() or 1.0)
-        plain, left_out = residuals(penalty)
-    else:
-        inverse = np.linalg.inv(kernel + penalty * np.eye(len(kernel)))
-        plain = penalty * inverse @ targets
-        left_out = plain / (penalty * inverse.diagonal()[:, None])
-    return rows.T @ (plain / penalty).astype(np.float32), left_out - plain, penalty
+        values, vectors = np.linalg.eigh(_centred(kernel[:_TRIAL, :_TRIAL]))
+        values, some = np.maximum(values, 0), targets[:_TRIAL]
+        penalty, residuals, freedom = _tuned(vectors * np.sqrt(values), values, some - some.mean(axis=0))
+    if len(kernel) > _TRIAL:
+        kernel = _centred(kernel)
+        # Rounding in single precision may leave the kernel slightly indefinite.
+        penalty = max(penalty, 1e-6 * float(kernel.trace()))
+        kernel[np.diag_indices_from(kernel)] += penalty
+        root = lapack.dtrtri(lapack.dpotrf(kernel.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        residuals = penalty * root @ (root.T @ targets)
+        freedom = penalty * np.einsum("ij,ij->i", root, root) - 1 / len(kernel)
+    return (rows.T @ (residuals / penalty).astype(np.float32), residuals, freedom), penalty
 
 
-def _best(residuals: Callable[[float], tuple[np.ndarray, np.ndarray]], unit: float) -> float:
-    return min(unit * _PENALTIES, key=lambda penalty: np.square(residuals(penalty)[1]).sum())
+def _centred(kernel: np.ndarray) -> np.ndarray:
+    means = kernel.mean(axis=0, dtype=float)
+    return kernel - means - (means - means.mean())[:, None]
+
+
+def _tuned(turned: np.ndarray, values: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """A penalty, its residuals and 1 - leverage. The columns of `turned` are orthogonal, with squared norms `values`.
+
+    The log penalties are averaged by how likely they make the left-out labels, which is steadier than the best one.
+    """
+    (count, groups), moments, squares = targets.shape, turned.T @ targets, np.square(turned)
+
+    def solved(penalties: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        inverses = 1 / (values[:, None] + penalties)
+        fitted = turned[rows] @ (inverses[:, :, None] * moments[:, None]).reshape(len(values), -1)
+        return targets[rows, None] - fitted.reshape(-1, len(penalties), groups), 1 - 1 / count - squares[
+            rows
+        ] @ inverses
+
+    penalties = _PENALTIES * max(values.sum() / count, 1e-6)
+    residuals, freedom = solved(penalties, slice(_MOST_SCORED))
+    losses = (np.einsum("ips,ips->ip", residuals, residuals) / np.square(freedom)).sum(axis=0) + 1e-12
+    chances = (losses.min() / losses) ** (len(freedom) * (groups - 1) / 2)
+    penalty = np.exp(chances @ np.log(penalties) / chances.sum(), out=np.empty(1))
+    residuals, freedom = solved(penalty, slice(None))
+    return float(penalty[0]), residuals[:, 0], freedom[:, 0]

@@ -6,199 +6,166 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference.baselines import kmeans
+from sbmlimits.inference.labelling._matrices import (
+    damped_rows,
+    emphasised,
+    leading_vectors,
+    normalised,
+    reduced,
+    row_sums,
+    standardised,
+    unit_rows,
+)
 from sbmlimits.inference.labelling._noise import Labels
-from sbmlimits.inference.labelling._pool import FEW_LABELS, Forecast
+from sbmlimits.inference.labelling._pool import Forecast, Source
 from sbmlimits.inference.labelling._ridge import regression
+from sbmlimits.inference.labelling._spreading import Folds, mean_field, walk_length, walks
+from sbmlimits.inference.labelling._walks import Walks
 
-_FEATURE_RANK, _PLACE_RANK = 200, 24
-_SMOOTHING_STEPS, _RESTART = 10, 0.1
-_WALK_STEPS = 20
-_REACHES = ((0.85, 0.5), (0.99, 0.0))  # the weight of each further step, and how far the classes are evened out
-_HEAVIEST = 5
-_GAP = 1.15
-_COLUMNS = 25_000_000  # nodes x folds x classes, up to which walks take ten folds
+_PLACE_RANK = 24
+_SMOOTHING_STEPS, _RESTART = 10, 0.1  # as in APPNP
+_HEAVIEST = 5  # mean weights, so that a few heavy edges do not drown the rest
+_GAP = 1.15  # by which a singular value stands out from the bulk
+_LEAST_GROUP = 30  # nodes
+_ALIKE = 4  # standard deviations
+_MOST_KEPT = 20_000_000  # cells of features, up to which the views made from them are kept
 
 
 class Views:
-    """All that does not depend on the labels is worked out once, and kept unless it is large."""
+    """All that does not depend on the labels is worked out when first needed, and kept unless it is large."""
 
     def __init__(self, graph: Graph, features: Any, groups: int, rng: np.random.Generator) -> None:
         self.graph, self._groups, self._rng = graph, groups, rng
         self.plain = graph.undirected()
-        self._adjacency = self.plain.to_scipy().astype(np.float32)
+        self.walks = Walks(self.plain)
         self.features: Any = None if features is None else reduced(features, rng)
+        self._weighted = graph.weights is not None and bool(np.ptp(graph.weights) > 0)
 
     @property
     def sees_more(self) -> bool:
         """Whether there are features, weights or directions, which a plain block model would leave out."""
-        return self.features is not None or len(self._links) > 1
+        return self.features is not None or self._weighted or self.graph.directed
 
     @cached_property
-    def _links(self) -> list[Any]:
-        """The adjacency matrix and, where they differ from it, the weighted one and the one with directions."""
-        graph, found = self.graph, [self._adjacency]
-        if graph.weights is not None and np.ptp(graph.weights) > 0:
-            weighted = graph.to_scipy(weighted=True)
-            # In units of the mean weight, and capped so that a few heavy edges do not drown the rest.
-            weighted.data = np.sign(weighted.data) * np.minimum(
-                np.abs(weighted.data) / np.abs(weighted.data).mean(), _HEAVIEST
-            )
-            found.append((weighted + weighted.T if graph.directed else weighted).astype(np.float32))
-        return found + ([graph.to_scipy().astype(np.float32)] if graph.directed else [])
+    def features_matter(self) -> bool | None:
+        """True if neighbours are clearly alike or unlike in them, as noise would not be; None if only labels can tell.
 
-    @cached_property
-    def places(self) -> list[np.ndarray]:
-        """The groups that the graph shows without labels: singular vectors of the regularised, normalised links."""
-        found: list[np.ndarray] = []
-        for links in self._links if self.plain.n_edges else ():
-            matrix = _normalised(links, regularised=True)
-            rank = min(max(_PLACE_RANK, self._groups + 8), len(self.plain.nodes))
-            left = leading_vectors(matrix, rank, 6, self._rng)
-            if not found:
-                self._spectrum = np.linalg.norm(left, axis=0)
-            ends = [left, matrix.T @ left] if links is self._links[-1] and self.graph.directed else [left]
-            for kept in (self._groups, rank):
-                found.append(_centred(np.hstack([_unit_rows(end[:, -kept:].copy()) for end in ends])))
-        return found
-
-    def has_further_groups(self) -> bool:
-        """Whether a singular value past those of the classes stands out from the bulk."""
-        return (
-            bool(self.places) and self._spectrum[-self._groups - 1 :][0] > _GAP * self._spectrum[-self._groups - 6 :][0]
-        )
-
-    def adrift(self, labels: Labels) -> np.ndarray:
-        """The nodes of components that have a cycle and no label. Beliefs there could only confirm themselves."""
-        component = self._components
-        cyclic = np.bincount(component, self.plain.degrees / 2 - 1) >= 0
-        cyclic[component[labels.nodes]] = False
-        return np.flatnonzero(cyclic[component])
-
-    @cached_property
-    def _components(self) -> np.ndarray:
-        return connected_components(self._adjacency, connection="strong")[1]
+        If features ignore the links, sum_edges x_i . x_j has mean 0 and variance edges * trace(covariance^2).
+        """
+        if self.features is None or not self.features.size:
+            return False
+        spread = np.linalg.norm(self.features.T @ self.features) / len(self.features) * np.sqrt(self.plain.n_edges)
+        alike = np.einsum("ij,ij->i", self.walks.adjacency @ self.features, self.features).sum(dtype=float) / 2
+        return bool(abs(alike) > _ALIKE * spread) or None
 
     def forecasts(self, labels: Labels) -> Iterator[Forecast]:
         """For each view, evidence by node and class. No node's evidence has seen its own label."""
-        for links in self._links[: len(self._links) - self.graph.directed]:
-            yield from (Forecast("walks", found, 0.25) for found in _walks(links, labels))
-        for name, view in self._views(labels):
+        folds = Folds(labels, self.graph.n_nodes)
+        for links, length in zip(self._undirected, self._walk_lengths, strict=True):
+            yield from map(Forecast, (Source.WALKS, Source.RELATIVE_WALKS), walks(links, length, folds))
+            yield Forecast(Source.MEAN_FIELD, mean_field(links, self.walks.contrast(), folds))
+        for source, view in self._regressors(labels):
             # Near the frequencies this is the log evidence, and far from them it grows as a logarithm does.
             evidence = np.arcsinh(labels.groups * regression(view, labels))
             del view
-            usual = 0.6 if name in ("features", "smoothed features") else 0.3 * len(labels) / (len(labels) + FEW_LABELS)
-            yield Forecast(name, evidence, usual)
+            yield Forecast(source, evidence)
 
-    def _views(self, labels: Labels) -> Iterator[tuple[str, Any]]:
-        sides = [*self._links, *([self._links[-1].T.tocsr()] if self.graph.directed else [])]
-        degrees = [np.log1p(abs(links).sum(axis=1)) for links in sides]
+    def unnamed(self, labels: Labels) -> np.ndarray:
+        """The nodes of clear groups that hold no label, if the graph shows more groups than there are classes."""
+        if self._further_groups is None:
+            return np.zeros(0, int)
+        return np.flatnonzero(~np.isin(self._further_groups, self._further_groups[labels.nodes]))
+
+    @cached_property
+    def _further_groups(self) -> np.ndarray | None:
+        """Each node's group, if the singular values fall by a gap past those of the classes."""
+        spectrum = np.linalg.norm(self._singular[0], axis=0)[::-1] if self._singular else np.zeros(0)
+        counts = 1 + np.flatnonzero(spectrum[:-1] > _GAP * spectrum[1:])
+        # The last singular values are not accurate, and those of a tiny graph are all far apart.
+        counts = counts[(counts > self._groups) & (counts <= min(len(spectrum) - 4, self.graph.n_nodes / _LEAST_GROUP))]
+        return self.groups_shown(counts[0]) if len(counts) else None
+
+    def groups_shown(self, count: int) -> np.ndarray:
+        """Each node's spectral cluster, out of `count`."""
+        return kmeans(unit_rows(self._singular[0][:, -count:].copy()), count, self._rng)
+
+    def has_further_groups(self) -> bool:
+        """Whether a singular value past those of the classes stands out from the bulk."""
+        if not self._singular:
+            return False
+        spectrum = np.linalg.norm(self._singular[0], axis=0)
+        return bool(spectrum[-self._groups - 1 :][0] > _GAP * spectrum[-self._groups - 6 :][0])
+
+    @cached_property
+    def _undirected(self) -> list[Any]:
+        """The adjacency matrix, and the weighted one if that differs."""
+        if not self._weighted:
+            return [self.walks.adjacency]
+        weighted = self.graph.to_scipy(weighted=True)
+        weighted.data = np.clip(weighted.data / np.abs(weighted.data).mean(), -_HEAVIEST, _HEAVIEST)
+        return [self.walks.adjacency, (weighted + weighted.T if self.graph.directed else weighted).astype(np.float32)]
+
+    @cached_property
+    def _links(self) -> list[Any]:
+        """The undirected matrices and, if links have directions, those out of each node and into it."""
+        if not self.graph.directed:
+            return self._undirected
+        out = self.graph.to_scipy().astype(np.float32)
+        return [*self._undirected, out, out.T.tocsr()]
+
+    @cached_property
+    def _walk_lengths(self) -> list[int]:
+        return [walk_length(links, self._groups, self._rng) for links in self._undirected]
+
+    @cached_property
+    def _singular(self) -> list[np.ndarray]:
+        """The groups that the graph shows without labels: singular vectors of the regularised, normalised links."""
+        rank = min(max(_PLACE_RANK, self._groups + 8), self.graph.n_nodes)
+        return [
+            leading_vectors(normalised(links, regularised=True), rank, 6, self._rng)
+            for links in (self._links if self.plain.n_edges else ())
+        ]
+
+    @cached_property
+    def _degrees(self) -> np.ndarray:
+        """A node's own degrees, and those around it."""
+        own = [np.log1p(row_sums(links, np.abs(links.data))) for links in self._links]
+        step = normalised(self.walks.adjacency, power=1)
+        near = step @ np.column_stack([own[0], np.exp(-own[0])])
+        return standardised(np.column_stack([*own, np.square(own[0]), own[0] == 0, near, step @ near[:, 0]]))
+
+    def _regressors(self, labels: Labels) -> Iterator[tuple[Source, Any]]:
         known = labels.by_node(self.graph.n_nodes)
+        labelled = known.sum(axis=1)
         known[labels.nodes] -= labels.counts() / len(labels)
-        heard = [links @ known / np.sqrt(1 + abs(links) @ known.any(axis=1))[:, None] for links in sides]
-        yield "degrees", standardised(np.column_stack([*degrees, np.square(degrees[0]), degrees[0] == 0]))
-        yield "neighbours' labels", np.hstack(heard, dtype=np.float32)
-        yield from (("shared neighbours", _unit_rows(_normalised(links))) for links in sides)
-        yield from (("place", place) for place in self.places)
-        if self.features is not None:
-            yield "features", self.features
-            means = _normalised(self._adjacency, power=1, loops=False) @ self.features
-            yield "neighbours' features", _centred(means)
-            del means
-            yield "smoothed features", _centred(self._smoothed())
+        heard = [links @ known / np.sqrt(1 + abs(links) @ labelled)[:, None] for links in self._links]
+        yield Source.NEIGHBOURS_LABELS, np.hstack(heard)
+        yield Source.DEGREES, self._degrees
+        yield from ((Source.SHARED_NEIGHBOURS, damped_rows(links)) for links in self._links)
+        for vectors in self._singular:
+            yield Source.GROUPS, unit_rows(vectors[:, -self._groups :].copy())
+            yield Source.PLACE, unit_rows(vectors.copy())
+        if self.features_matter is not False:
+            yield from self._kept_features if self.features.size <= _MOST_KEPT else self._from_features()
+
+    @cached_property
+    def _kept_features(self) -> list[tuple[Source, np.ndarray]]:
+        return list(self._from_features())
+
+    def _from_features(self) -> Iterator[tuple[Source, np.ndarray]]:
+        yield Source.FEATURES, self.features
+        yield Source.MAIN_FEATURES, emphasised(self.features)
+        yield Source.NEIGHBOURS_FEATURES, normalised(self.walks.adjacency, power=1) @ self.features
+        yield Source.SMOOTHED_FEATURES, emphasised(self._smoothed())
 
     def _smoothed(self) -> np.ndarray:
-        step, smoothed = _normalised(self._adjacency, loops=True) * (1 - _RESTART), self.features
+        """Personalised PageRank means of the features, up to a factor."""
+        with_loops = self.walks.adjacency + sparse.eye_array(self.graph.n_nodes, dtype=np.float32, format="csr")
+        step, smoothed = normalised(with_loops) * (1 - _RESTART), self.features / _RESTART
         for _ in range(_SMOOTHING_STEPS):
             smoothed = step @ smoothed
-            smoothed += _RESTART * self.features
-        return _unit_rows(smoothed) if smoothed.shape[1] == _FEATURE_RANK else smoothed
-
-
-def _normalised(links: Any, regularised: bool = False, power: float = 0.5, loops: bool = False) -> Any:
-    """D_out^-power A D_in^(power - 1), with the mean degree added to both if `regularised`."""
-    links = links + sparse.eye_array(links.shape[0], dtype=np.float32) if loops else links
-    out, into = (abs(links).sum(axis=axis) for axis in (1, 0))
-    out, into = (np.maximum(degrees + regularised * degrees.mean(), 1e-6) for degrees in (out, into))
-    result = sparse.csr_array(links, copy=True)
-    result.data *= np.repeat(out**-power, np.diff(result.indptr)) * (into ** (power - 1))[result.indices]
-    return result
-
-
-def _unit_rows(matrix: Any) -> Any:
-    if isinstance(matrix, np.ndarray):
-        matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None] + 1e-20
-    else:
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)) + 1e-20, np.diff(matrix.indptr))
-    return matrix
-
-
-def _centred(matrix: np.ndarray) -> np.ndarray:
-    matrix -= matrix.mean(axis=0, dtype=float).astype(matrix.dtype)
-    return matrix
-
-
-def standardised(matrix: np.ndarray) -> np.ndarray:
-    """Each column with mean 0 and variance 1, a missing value at the mean, and none further out than 5."""
-    result = np.empty(matrix.shape, np.float32)
-    for start in range(0, matrix.shape[1], 16):
-        columns = np.ma.masked_invalid(matrix[:, start : start + 16].astype(float))
-        columns -= columns.mean(axis=0)
-        result[:, start : start + 16] = (columns / np.sqrt(np.square(columns).mean(axis=0))).filled(0).clip(-5, 5)
-    return _centred(result)
-
-
-def leading_vectors(matrix: Any, rank: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
-    """About U S of the `rank` largest singular values, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
-    basis = rng.standard_normal((matrix.shape[1], rank), np.float32)
-    for _ in range(rounds):
-        basis = matrix.T @ (matrix @ basis)
-        values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
-        basis = basis @ (vectors / np.sqrt(np.maximum(values, 1e-7 * values[-1] + 1e-30))).astype(np.float32)
-    left = matrix @ basis
-    return left @ np.linalg.eigh((left.T @ left).astype(float))[1].astype(np.float32)
-
-
-def reduced(features: Any, rng: np.random.Generator) -> np.ndarray:
-    """At most _FEATURE_RANK centred columns. Wide, sparse counts are weighted as words are, by tf-idf."""
-    wide = features.shape[1] > _FEATURE_RANK
-    if isinstance(features, np.ndarray) and wide and np.count_nonzero(features) < features.size / 4:
-        features = sparse.csr_array(features)
-    if isinstance(features, np.ndarray) or not wide:
-        features = standardised(features if isinstance(features, np.ndarray) else features.toarray())
-    else:
-        features = sparse.csr_array(features, dtype=np.float32, copy=True)
-        holders = np.bincount(features.indices, minlength=features.shape[1])
-        rarity = np.log((1 + features.shape[0]) / (1 + holders)).astype(np.float32) + 1
-        features.data = np.nan_to_num(np.arcsinh(features.data)) * rarity[features.indices]
-        features = _unit_rows(features)
-    return _centred(leading_vectors(features, _FEATURE_RANK, 2, rng)) if wide else features
-
-
-def _walks(links: Any, labels: Labels) -> Iterator[np.ndarray]:
-    """Log beliefs from sum_t (reach D^-1/2 A D^-1/2)^t Y. A labelled node does not hear its own fold of labels."""
-    n, groups, frequencies = links.shape[0], labels.groups, labels.frequencies()
-    folds = 10 if 10 * n * groups <= _COLUMNS else 3
-    fold = np.arange(len(labels)) % (len(labels) if len(labels) <= folds * groups else folds)
-    sources, column = np.unique(fold * groups + labels.classes, return_inverse=True)
-    step, walks = _normalised(links), np.zeros((n, len(sources)), np.float32)
-    walks[labels.nodes, column] = 1
-    by_class = np.eye(groups, dtype=np.float32)[sources % groups]
-    audible = sources // groups != fold[:, None]
-    sums = np.zeros((len(_REACHES), n, groups), np.float32)
-    for t in range(_WALK_STEPS):
-        walks = step @ walks
-        reached = walks @ by_class
-        reached[labels.nodes] = (walks[labels.nodes] * audible) @ by_class
-        for total, (reach, _) in zip(sums, _REACHES, strict=True):
-            total += np.float32(reach**t) * reached
-    for total, (_, balance) in zip(sums, _REACHES, strict=True):
-        # Squared, since the raw shares are far less sure than they have a right to be.
-        beliefs = (
-            np.square(np.maximum(total, 0) * (frequencies ** (1 - balance) / np.maximum(labels.counts(), 1)))
-            + 1e-30 * frequencies
-        )
-        beliefs /= beliefs.sum(axis=1, keepdims=True)
-        yield np.log((beliefs + 2e-4 / groups) / frequencies).astype(np.float32)
+            smoothed += self.features
+        return smoothed

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
-from sbmlimits.inference.labelling._em import Known, edge_mixing
+from sbmlimits.inference.labelling._em import Known, affinity, edge_mixing
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._selection import Estimate, Estimator
 from sbmlimits.io.convert import as_graph
@@ -160,8 +160,8 @@ def described(problem: Problem, found: Estimate) -> Labelling:
         pooled=learner is None,
         sources=pd.Series(found.sources).sort_values(ascending=False),
         sizes=pd.Series(sizes, classes),
-        affinity=pd.DataFrame(estimator.slices.mean_degree * mixing / np.outer(sizes, sizes), classes, classes),
-        degree_corrected=learner.degree_corrected if learner else estimator.overdispersed,
+        affinity=pd.DataFrame(affinity(estimator.slices.mean_degree, mixing, sizes), classes, classes),
+        degree_corrected=learner.degree_corrected if learner else estimator.models.overdispersed,
         signal_to_noise=found.signal_to_noise,
         converged=learner is None or learner.converged,
         iterations=learner.iterations if learner else 0,

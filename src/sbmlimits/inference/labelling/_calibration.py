@@ -1,0 +1,37 @@
+"""From a pool's logits to probabilities that hold for the unlabelled nodes."""
+
+import numpy as np
+from scipy.special import softmax
+
+from sbmlimits.inference.labelling._noise import Labels, label_probability
+from sbmlimits.inference.labelling._shift import Sample
+
+_SHARPNESS = np.geomspace(0.25, 4, 13)
+_MATCHING = 30  # steps that bring the mean belief to the known shares
+_MOST_MATCHED = 20_000
+
+
+def calibrated(logits: np.ndarray, labels: Labels, sample: Sample, alpha: float) -> np.ndarray:
+    """Beliefs as sharp as the left-out labels support at this `alpha`, and corrected for the classes' shares."""
+    logits = np.float32(_sharpness(logits[sample.tested.nodes], sample.tested, alpha)) * logits
+    if sample.shares is not None:
+        some = logits[:: -(-len(logits) // _MOST_MATCHED)]
+        for _ in range(_MATCHING):
+            logits += np.log(sample.shares / (softmax(some, axis=1).mean(axis=0) + 1e-30)).astype(np.float32)
+    elif sample.mixes is not None:
+        # James and Stein's factor: the shares are corrected as far as they clearly differ.
+        usual, mean = labels.frequencies(), sample.mixes.mean(axis=0)
+        clear = max(1 - sample.mixes.var(axis=0).sum() / (np.square(mean - usual).sum() + 1e-12), 0)
+        logits += (clear * np.log(mean / usual)).astype(np.float32)
+    beliefs = softmax(logits, axis=1)
+    # Good and Turing's share of the nodes about which the labels teach nothing. It moves no node to another class.
+    untaught = (np.count_nonzero(labels.counts() == 1) + 1) / (len(labels) + 2)
+    beliefs += np.float32(untaught) * (1 / labels.groups - beliefs)
+    return beliefs
+
+
+def _sharpness(logits: np.ndarray, tested: Labels, alpha: float) -> float:
+    """The posterior mean of a factor on the logits."""
+    named = softmax(np.multiply.outer(_SHARPNESS, logits.T), axis=1)[:, tested.classes, np.arange(len(tested))]
+    scores = np.log(label_probability(named, max(alpha, 2e-3), tested.groups)).sum(axis=1)
+    return float(softmax(scores - np.log(_SHARPNESS) ** 2) @ _SHARPNESS)

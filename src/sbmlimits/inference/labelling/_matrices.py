@@ -1,0 +1,95 @@
+"""Scalings and reductions of matrices that have a row for each node."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+_FEATURE_RANK = 200
+_FURTHEST = 5  # standard deviations; outliers would drown a regression
+
+
+def normalised(links: Any, regularised: bool = False, power: float = 0.5) -> Any:
+    """D_out^-power A D_in^(power - 1), with the mean degree added to both if `regularised`."""
+    lengths, sizes = np.diff(links.indptr), np.abs(links.data)
+    out, into = row_sums(links, sizes), np.bincount(links.indices, sizes, len(lengths)).astype(np.float32)
+    out, into = (np.maximum(degrees + regularised * degrees.mean(), 1e-6) for degrees in (out, into))
+    return with_values(links, links.data * np.repeat(out**-power, lengths) * (into ** (power - 1))[links.indices])
+
+
+def with_values(matrix: Any, values: np.ndarray) -> Any:
+    """A sparse matrix that shares this one's pattern."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def row_sums(matrix: Any, values: np.ndarray) -> np.ndarray:
+    """Of `values`, one for each entry of a sparse matrix."""
+    return np.diff(np.append(0, values.cumsum(dtype=float))[matrix.indptr]).astype(np.float32)
+
+
+def damped_rows(matrix: Any, power: float = 0.5) -> Any:
+    """Each row of a sparse matrix over its length to this power. At a half, hubs neither rule nor vanish."""
+    lengths = np.sqrt(row_sums(matrix, np.square(matrix.data))) + 1e-20
+    return with_values(matrix, matrix.data / np.repeat(lengths**power, np.diff(matrix.indptr)))
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """In place."""
+    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None] + 1e-20
+    return matrix
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    """In place."""
+    matrix -= matrix.mean(axis=0, dtype=float).astype(matrix.dtype)
+    return matrix
+
+
+def standardised(matrix: np.ndarray) -> np.ndarray:
+    """Each column with mean 0 and variance 1, a missing value at the mean, and no outliers."""
+    result = np.empty(matrix.shape, np.float32)
+    for start in range(0, matrix.shape[1], 16):
+        columns = matrix[:, start : start + 16].astype(float)
+        missing = np.isnan(columns)
+        columns[missing], counts = 0, np.maximum(len(columns) - missing.sum(axis=0), 1)
+        columns -= columns.sum(axis=0) / counts
+        columns[missing] = 0
+        columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns) / counts) + 1e-300
+        result[:, start : start + 16] = columns.clip(-_FURTHEST, _FURTHEST)
+    return centred(result)
+
+
+def emphasised(matrix: np.ndarray) -> np.ndarray:
+    """Unit rows, after each principal component is weighted by its own spread.
+
+    Classes show as directions in which all nodes vary, so this learns from the unlabelled ones too.
+    """
+    values, vectors = np.linalg.eigh((matrix.T @ matrix).astype(float))
+    return unit_rows(matrix @ (vectors * np.sqrt(np.maximum(values, 0) / (values[-1] or 1))).astype(np.float32))
+
+
+def leading_vectors(matrix: Any, rank: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
+    """About U S of the `rank` largest singular values, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
+    basis, transposed = rng.standard_normal((matrix.shape[1], rank), np.float32), matrix.T
+    for _ in range(rounds):
+        basis = transposed @ (matrix @ basis)
+        values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
+        basis = basis @ (vectors / np.sqrt(np.maximum(values, 1e-7 * values[-1] + 1e-30))).astype(np.float32)
+    left = matrix @ basis
+    return left @ np.linalg.eigh((left.T @ left).astype(float))[1].astype(np.float32)
+
+
+def reduced(features: Any, rng: np.random.Generator) -> np.ndarray:
+    """At most _FEATURE_RANK centred columns. Wide, sparse counts are weighted as words are, by tf-idf."""
+    wide = features.shape[1] > _FEATURE_RANK
+    if isinstance(features, np.ndarray) and wide and np.count_nonzero(features) < features.size / 4:
+        features = sparse.csr_array(features)
+    if isinstance(features, np.ndarray) or not wide:
+        features = standardised(features if isinstance(features, np.ndarray) else features.toarray())
+    else:
+        features = sparse.csr_array(features, dtype=np.float32, copy=True)
+        holders = np.bincount(features.indices, minlength=features.shape[1])
+        rarity = np.log((1 + features.shape[0]) / (1 + holders)).astype(np.float32) + 1
+        features.data = np.nan_to_num(np.arcsinh(features.data)) * rarity[features.indices]
+        features = damped_rows(features, 1)
+    return centred(leading_vectors(features, _FEATURE_RANK, 2, rng)) if wide else features
