@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import sbmlimits as sl
+from benchmarks import generated
 from benchmarks.harness import PUBLIC_DATA
 
 WITH_FEATURES = ("cora", "chameleon", "chameleon_filtered", "actor", "twitch_ptbr", "tolokers")
@@ -21,7 +22,14 @@ FILES = {
     "Graph Challenge": (f"{CHALLENGE}.tsv", f"{CHALLENGE}_truePartition.tsv"),
 }
 # Graphs of each item's eight nearest neighbours, from scikit-learn's data sets.
-NEIGHBOURS = {"digits": "load_digits", "breast cancer": "load_breast_cancer", "wine": "load_wine"}
+NEIGHBOURS = {
+    name: f"load_{name.replace(' ', '_')}" for name in ("digits", "breast cancer", "wine", "iris", "diabetes")
+}
+GENERATED = {
+    name: getattr(generated, name.replace(" ", "_"))
+    for name in ("regions", "communities", "citations", "teams", "food web")
+}
+HELD_OUT = ("iris", "diabetes", "citations", "teams", "food web")  # no constant of `infer` was chosen on these
 SETTINGS = ("10%, a fifth wrong", "20 a class")
 
 
@@ -43,6 +51,10 @@ def network(name: str) -> Network:
 
         features, truth = getattr(datasets, NEIGHBOURS[name])(return_X_y=True)
         edges = neighbors.kneighbors_graph(features, 8).nonzero()
+        if name == "diabetes":  # a number, cut into thirds
+            truth = np.digitize(truth, np.quantile(truth, [1 / 3, 2 / 3]))
+    elif name in GENERATED:
+        edges, truth, features = GENERATED[name](np.random.default_rng(0))
     else:
         file, classes = FILES[name]
         graph = sl.read_graph(PUBLIC_DATA / file)
