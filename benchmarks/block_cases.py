@@ -84,7 +84,7 @@ def load(path: Path | str) -> Graph:
 def timed_fits(path: str, seeds: list[int], criterion: str, clock: str = "process_time") -> list[float]:
     """Each fit's levels go to `levels_path`."""
     graph, seconds = load(path), []
-    for warming in (planted(0.8, 500)[0], sample_graph(Planted(3, 0.62, 8), 2000)[0]):
+    for warming in (planted(0.8, 500)[0], sample_graph(Planted(3, 0.62, 8), 2000, seed=7)[0]):
         fit_blocks(warming)
     for seed in seeds:
         start = getattr(time, clock)()

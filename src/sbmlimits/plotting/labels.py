@@ -55,6 +55,7 @@ _FLAGS = {
     "use_fit": ("exact $J$", "fitted $J$"),
     "degree_corrected": ("traditional", "degree-corrected"),
     "directed": ("undirected", "directed"),
+    "nested": ("flat", "nested"),
     "compare_bp": ("without BP", "with BP"),
 }
 

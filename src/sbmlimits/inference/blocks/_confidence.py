@@ -1,6 +1,6 @@
 """How far a partition can be trusted: near itself by a chain, and further off by fits from other seeds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from sbmlimits.inference.blocks._partitions import Partition
 from sbmlimits.inference.blocks._steps import Steps
 
 SURE = 0.95
-_FEWEST_FITS, _USUAL_FITS, _MOST_FITS = 2, 8, 19  # among 19, one dissent takes a node below SURE
+_FEWEST_FITS, _USUAL_FITS, _MOST_FITS = 2, 6, 19  # among 19, one dissent takes a node below SURE
 _EDGES_FOR_FITS = 4 * 10**6
-_RECENT = 4
-_SETTLED = 0.025  # the share of sure nodes that a fit may still move
+_STABLE = 0.9  # if every block has always been found with this overlap, more fits would say the same
+_CAUTIOUS_VOTES = 2
 _LOOKS, _SWEEPS = 30, np.ones(2)
 
 
@@ -25,47 +25,43 @@ def staying_shares(steps: Steps, found: Partition) -> np.ndarray:
 
 
 class Jury:
-    """Hears fits from other seeds until they no longer move the nodes that are still sure."""
+    """Fits from other seeds, matched block by block to one partition.
 
-    def __init__(self, sure: np.ndarray, edges: int) -> None:
-        self._sure, self._moved = sure, list[float]()
+    A few fits can agree by chance. So the jury also has cautious votes, which doubt a node as far as the worst fit
+    changed its block.
+    """
+
+    def __init__(self, blocks: np.ndarray, edges: int) -> None:
+        self.blocks, self.heard, self._sizes = blocks, 0, np.bincount(blocks)
         self.most = int(np.clip(_EDGES_FOR_FITS // (edges + 1), _FEWEST_FITS, _MOST_FITS))
-
-    def fits(self) -> Iterator[int]:
-        """Numbers the fits to run. Each must be passed to `hear`."""
-        for number in range(self.most):
-            if number >= _USUAL_FITS and self.surprise < _SETTLED:
-                return
-            yield number
-
-    def hear(self, unmoved: np.ndarray, sure: np.ndarray) -> None:
-        """Note which nodes a fit left in their blocks, and which are sure after it."""
-        self._moved.append(1 - unmoved[self._sure].mean() if self._sure.any() else 0.0)
-        self._sure = sure
+        self._worst = np.ones(len(self._sizes))  # each block's least Jaccard index with its match
 
     @property
-    def surprise(self) -> float:
-        """The share of sure nodes that one more fit would move, judged by the last few, which had fewer before them."""
-        return float(np.mean(self._moved[1:][-_RECENT:]))
+    def wants_more(self) -> bool:
+        return self.heard < self.most and (self.heard < _USUAL_FITS or self._worst.min() < _STABLE)
+
+    def hear(self, others: np.ndarray) -> np.ndarray:
+        """The match of each of their blocks, or -1. Two blocks match if neither overlaps more with a third."""
+        other_sizes = np.bincount(others)
+        keys, overlaps = np.unique(self.blocks * np.int64(len(other_sizes)) + others, return_counts=True)
+        order = np.argsort(-overlaps, kind="stable")
+        ours, theirs = np.divmod(keys[order], len(other_sizes))
+        mutual = np.intersect1d(np.unique(ours, return_index=True)[1], np.unique(theirs, return_index=True)[1])
+        ours, theirs, shared = ours[mutual], theirs[mutual], overlaps[order][mutual]
+        matches, jaccard = np.full(len(other_sizes), -1), np.zeros(len(self._sizes))
+        matches[theirs], jaccard[ours] = ours, shared / (self._sizes[ours] + other_sizes[theirs] - shared)
+        self.heard, self._worst = self.heard + 1, np.minimum(self._worst, jaccard)
+        return matches
+
+    def doubt(self) -> np.ndarray:
+        """For each node, the share of all votes that the cautious ones cast against it."""
+        return (_CAUTIOUS_VOTES * (1 - self._worst) / (self.heard + _CAUTIOUS_VOTES))[self.blocks]
 
 
 def confidence(blocks: np.ndarray, staying: np.ndarray, edges: int, refit: Callable[[float], np.ndarray]) -> np.ndarray:
-    """The lesser of `staying` and the share of other fits that agree, less the chance of a surprise.
-
-    `refit` is told its share of the most work that there can be.
-    """
-    jury, votes, heard = Jury(staying > SURE, edges), np.zeros(len(blocks)), 0
-    for _ in jury.fits():
-        unmoved = _in_matched_blocks(blocks, refit(1 / jury.most))
-        votes, heard = votes + unmoved, heard + 1
-        jury.hear(unmoved, np.minimum(staying, votes / heard) > SURE)
-    return np.minimum(staying, votes / heard) * (1 - jury.surprise)
-
-
-def _in_matched_blocks(blocks: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Whether each node's two blocks overlap more with each other than with any third."""
-    keys, pair, overlaps = np.unique(blocks * (others.max() + np.int64(1)) + others, False, True, True)
-    matched, by_size = np.ones(len(keys), bool), np.argsort(-overlaps, kind="stable")
-    for labels in np.divmod(keys, others.max() + 1):
-        matched &= np.isin(np.arange(len(keys)), by_size[np.unique(labels[by_size], return_index=True)[1]])
-    return matched[pair]
+    """The lesser of `staying` and the jury's share of votes. `refit` is told its least share of the work."""
+    jury, votes = Jury(blocks, edges), np.zeros(len(blocks))
+    while jury.wants_more:
+        others = refit(1 / jury.most)
+        votes += jury.hear(others)[others] == blocks
+    return np.minimum(staying, votes / jury.heard * (1 - jury.doubt()))

@@ -1,21 +1,22 @@
 """How sure each node's block is: the marginals of the 2013 paper's chain at beta = 1."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sbmlimits.errors import InputError
-from sbmlimits.inference.blocks._confidence import SURE, Jury
+from sbmlimits.inference.blocks._confidence import Jury
 from sbmlimits.inference.blocks._fitting import Request, minimise
 from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._paper import PATIENCE, Chain
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.blocks.length import block_numbers
-from sbmlimits.inference.scores import best_match
 from sbmlimits.parameters import MAX_DENSE_BLOCKS, Parameter, checked
 
-MAX_ENTRIES = 5 * 10**8  # nodes times blocks: 4 GB, twice
+MAX_ENTRIES = 5 * 10**8  # nodes times blocks: 4 GB
+_LIKE_COUNT = 1.5  # fits choose their own number of blocks, if that is within this factor of the given one
 _SWEEPS = Parameter("sweeps", "integer", "sweeps of the chain to average over", low=1, high=1e9)
 
 
@@ -23,15 +24,16 @@ def block_marginals(
     graph: Any,
     blocks: Any,
     degree_corrected: bool = True,
-    criterion: str = "microcanonical",
+    criterion: str | None = None,
     seed: int = 0,
     sweeps: int = 1000,
 ) -> pd.DataFrame:
-    """The probability of each node (row) being in each block (column), under exp(-Sigma) with B held fixed.
+    """The probability of each node (row) being in each block (column), under the flat model's exp(-Sigma).
 
     One chain starts at `blocks`, usually those of `fit_blocks`, and runs for `sweeps` sweeps once it is in equilibrium.
-    A chain seldom leaves the arrangement that it starts in, so shorter ones start at up to 19 other fits, with their
-    blocks matched to these. Where the structure is too weak to hold a chain, the marginals tend to 1 / B.
+    A chain seldom leaves the arrangement that it starts in, so shorter ones start at up to 19 other fits. A block of
+    theirs that matches none of these counts for all alike. Where the structure is too weak to hold a chain, the
+    marginals tend to 1 / B.
 
     Parameters
     ----------
@@ -58,24 +60,27 @@ def block_marginals(
             f"marginals of {scorer.n:,} nodes in {len(labels):,} blocks are past the limit of "
             f"{MAX_DENSE_BLOCKS:,} blocks and {MAX_ENTRIES:.0e} entries"
         )
-    objective, nodes = Objective(scorer), np.arange(scorer.n)
+    objective, nodes, groups = Objective(scorer), np.arange(scorer.n), len(labels)
+    total, unmatched = np.zeros((scorer.n, groups)), np.zeros(scorer.n)
 
-    def visits_from(start: np.ndarray, count: int) -> np.ndarray:
-        chain, visits = Chain(objective, start, rng), np.zeros((scorer.n, len(labels)))
+    def follow(start: np.ndarray, matches: np.ndarray, count: int) -> None:
+        chain = Chain(objective, start, rng)
         chain.equilibrate(1.0, PATIENCE)
         for _ in range(count):
             chain.sweep(1.0)
-            visits[nodes, chain.blocks] += 1 / count
-        return visits
+            matched = matches[chain.blocks]
+            total[nodes, matched] += (matched >= 0) / count
+            unmatched[matched < 0] += 1 / count
 
-    total = visits_from(numbers, sweeps)
-    likeliest, jury, chains = total.argmax(axis=1), Jury(total.max(axis=1) > SURE, scorer.edges), 1
-    for _ in jury.fits():
-        other = minimise(scorer, Request(len(labels), nested=False, thorough=False), rng)[1].blocks
-        overlaps = np.bincount(other * len(labels) + numbers, minlength=len(labels) ** 2).reshape(len(labels), -1)
-        visits = visits_from(best_match(overlaps).take(other), -(-sweeps // jury.most))
-        total, chains = total + visits, chains + 1
-        jury.hear(visits.argmax(axis=1) == likeliest, total[nodes, likeliest] > SURE * chains)
-    total *= (1 - jury.surprise) / chains
-    total += jury.surprise / len(labels)
+    follow(numbers, np.arange(groups), sweeps)
+    jury, request = Jury(numbers, scorer.edges), Request(None, nested=criterion in (None, "auto"), thorough=False)
+    while jury.wants_more and groups > 1:
+        found = minimise(scorer, request, rng)[1]
+        if not groups / _LIKE_COUNT <= found.groups <= min(groups * _LIKE_COUNT, MAX_DENSE_BLOCKS):
+            request = replace(request, groups=groups)
+            continue
+        follow(found.blocks, jury.hear(found.blocks), -(-sweeps // jury.most))
+    kept = (1 - jury.doubt()) / (jury.heard + 1)
+    total *= kept[:, None]
+    total += ((kept * unmatched + jury.doubt()) / groups)[:, None]
     return pd.DataFrame(total, scorer.graph.nodes, labels, copy=False)
