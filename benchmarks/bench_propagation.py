@@ -1,4 +1,4 @@
-"""Belief propagation: time for each directed message beside PGMax, on more cores, and at ten million nodes.
+"""Belief propagation: time for each directed message beside PGMax, by classes, on more cores, and at ten million nodes.
 
 Ours is one call of `belief_propagation` with 50 iterations, so it includes checking the input, laying out the graph and
 building the posterior. PGMax's is its compiled sum-product loop alone, on the same graph and core, for 5 iterations;
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import sbmlimits as sl
-from benchmarks.harness import call, call_peer, median_seconds
+from benchmarks.harness import call, call_peer, median_seconds, repeats_for
 from sbmlimits.graphs.sampling import Sample
 
 ITERATIONS, PEER_ITERATIONS = 50, 5
@@ -39,7 +39,8 @@ def nanoseconds(groups: int, n: int, degree: int) -> dict[str, float]:
     messages = len(drawn.graph.indices)
 
     def seconds(iterations: int) -> float:
-        return median_seconds(lambda: sl.belief_propagation(drawn.graph, drawn.observed, model, side, iterations))
+        arguments = (drawn.graph, drawn.observed, model, side, iterations)
+        return median_seconds(lambda: sl.belief_propagation(*arguments), repeats_for(messages * (groups - 1)))
 
     whole, setup = seconds(ITERATIONS), seconds(0)
     held = np.ones((messages + n) * (1 if groups == 2 else groups), np.float32)
@@ -73,13 +74,18 @@ def peer_row(groups: int, n: int, degree: int) -> dict[str, object]:
     }
 
 
+def classes_row(n: int, degree: int) -> dict[str, object]:
+    few, many = (call(nanoseconds, groups, n, degree).result["whole"] / groups for groups in (10, 100))
+    return {"nodes": n, "degree": degree, "10 classes (ns)": few, "100 classes (ns)": many, "ratio": many / few}
+
+
 def solve(n: int) -> dict[str, float]:
-    for size in (n, n):  # the first pass loads the kernels, and has a virtual machine map the memory
+    for iterations in (1, None):  # the first pass loads the kernels, and has a virtual machine map the memory
         drawn = result = None
         start = time.perf_counter()
-        drawn, model, side = problem(2, size, 10)
+        drawn, model, side = problem(2, n, 10)
         sampled = time.perf_counter()
-        result = sl.belief_propagation(drawn.graph, drawn.observed, model, side)
+        result = sl.belief_propagation(drawn.graph, drawn.observed, model, side, iterations)
         solving = time.perf_counter() - sampled
     per_message = 1e9 * solving / result.iterations / len(drawn.graph.indices)
     return {"sample (s)": sampled - start, "solve (s)": solving, "iterations": result.iterations, "ns": per_message}
@@ -93,5 +99,6 @@ def scale_row(n: int, cores: int) -> dict[str, object]:
 def run() -> dict[str, list[dict[str, object]]]:
     return {
         "belief propagation against PGMax": [peer_row(*case) for case in AGAINST_PGMAX],
+        "belief propagation by classes": [classes_row(*case) for case in ((20_000, 5), (20_000, 20), (100_000, 5))],
         "belief propagation at scale": [scale_row(n, cores) for n in (10**6, 10**7) for cores in (1, 2)],
     }

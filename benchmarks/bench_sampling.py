@@ -1,11 +1,11 @@
-"""`sample` against graph-tool's generate_sbm, on one core: the median of three draws of a planted partition.
+"""`sample` against graph-tool's generate_sbm, on one core, and on two: median times for a planted partition.
 
 graph-tool's graph may have self-loops and repeated edges, and is not charged for removing them.
 """
 
 from typing import Any
 
-from benchmarks.harness import call, call_peer, median_seconds
+from benchmarks.harness import call, call_peer, median_seconds, repeats_for
 
 CASES = [
     (20_000, 2, 10),
@@ -23,15 +23,16 @@ def ours(n: int, groups: int, degree: float) -> float:
 
     model = sl.Planted(groups, SHARE_INSIDE, degree)
     edges = sl.sample(model, n=n).graph.n_edges
-    return median_seconds(lambda: sl.sample(model, n=n)) / edges
+    return median_seconds(lambda: sl.sample(model, n=n), repeats_for(n * degree / 2)) / edges
 
 
 def run() -> dict[str, list[dict[str, Any]]]:
     rows = []
     for n, groups, degree in CASES:
-        own = 1e9 * call(ours, n, groups, degree).result
-        peer = call_peer("graph-tool", "graph_tool_sampling.py", n, groups, SHARE_INSIDE, degree).result
+        own, on_two = (1e9 * call(ours, n, groups, degree, cores=cores).result for cores in (1, 2))
+        repeats = repeats_for(n * degree / 2)
+        peer = call_peer("graph-tool", "graph_tool_sampling.py", n, groups, SHARE_INSIDE, degree, repeats).result
         other = 1e9 * peer["seconds"] / peer["edges"]
         timings = {"sbmlimits, ns per edge": own, "graph-tool": other, "times faster": other / own}
-        rows.append({"n": n, "groups": groups, "degree": degree, **timings})
+        rows.append({"n": n, "groups": groups, "degree": degree, **timings, "gain from two cores": own / on_two})
     return {"sampling": rows}

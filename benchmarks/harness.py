@@ -94,3 +94,8 @@ def median_seconds(action: Callable[[], object], repeats: int = 3) -> float:
         action()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def repeats_for(edges: float) -> int:
+    """A run of milliseconds needs more of them for a steady median."""
+    return 21 if edges < 500_000 else 3

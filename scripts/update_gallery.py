@@ -15,7 +15,7 @@ from sbmlimits.sweeps.config import read_config, study_entries
 ROOT = Path(__file__).parents[1]
 SECTIONS = {
     "config/config.yaml": "The default config\n\n`uv run snakemake` draws these. `config/publication.yaml` has the "
-    "simulations and maps at publication size.",
+    "simulations and maps on denser grids.",
     "config/literature.yaml": "Other papers\n\n`uv run snakemake --configfile config/literature.yaml` draws these, and "
     "[literature.md](literature.md) sets them against the published values.",
     "config/peixoto.yaml": "The description-length paper\n\n`uv run snakemake --configfile config/peixoto.yaml` draws "

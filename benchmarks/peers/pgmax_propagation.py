@@ -1,5 +1,6 @@
 """Sum-product in PGMax on the graph, affinity and log priors in an .npz file: seconds for a run, once compiled."""
 
+import gc
 import json
 import sys
 import time
@@ -8,6 +9,7 @@ import jax
 import numpy as np
 from pgmax import fgraph, fgroup, infer, vgroup
 
+gc.disable()  # it would walk the millions of tuples that describe the graph, again and again
 problem, iterations = np.load(sys.argv[1]), int(sys.argv[2])
 n, groups = problem["log_prior"].shape
 variables = vgroup.NDVarArray(num_states=groups, shape=(n,))
