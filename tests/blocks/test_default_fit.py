@@ -110,6 +110,16 @@ def test_finds_groups_that_only_the_weights_show_in_any_unit(name, directed):
     assert np.array_equal(fit.blocks, rescaled.blocks) and fit.weights_as == rescaled.weights_as != "unrelated"
 
 
+@pytest.mark.parametrize(("groups", "degree", "mean", "least"), [(6, 16, 1.5, 0.85), (3, 8, 1, 0.6)])
+def test_finds_groups_that_the_weights_barely_show(groups, degree, mean, least):
+    drawn = sl.sample(sl.Planted(groups, 1 / groups, degree), n=2000, seed=1)
+    u, v = drawn.truth[np.array(drawn.graph.edges())]
+    graph = drawn.graph.changed(weights=np.random.default_rng(0).normal(np.where(u == v, mean, -mean)))
+    fit = sl.fit_blocks(graph)
+    assert fit.groups == groups and nmi(fit.blocks, drawn.truth) > least
+    assert fit.description_length <= sl.description_length(graph, [drawn.truth])
+
+
 def test_a_family_that_fits_is_chosen():
     drawn = sl.sample(sl.Planted(2, 0.5, 30), n=400, seed=1)
     (u, v), rng = drawn.graph.edges(), np.random.default_rng(0)
@@ -161,7 +171,7 @@ def test_no_group_on_any_level_mixes_the_sides():
 
 @pytest.mark.parametrize(
     ("groups", "degree", "ratio"),
-    [(2, 6, 1.3), (2, 3, -1.3), (3, 8, 1.3), (3, 8, -1.3), (5, 10, 1.3), (4, 5, 2.5), (2, 6, 3)],
+    [(2, 6, 1.3), (2, 3, -1.3), (3, 8, 1.3), (3, 8, -1.3), (5, 10, 1.3), (4, 5, 2.5), (4, 10, 2.6), (2, 6, 3)],
 )
 def test_faint_classes_are_found_as_well_as_with_the_true_parameters(groups, degree, ratio):
     model, drawn = planted(groups, degree, ratio, 10_000, seed=1)

@@ -24,7 +24,11 @@ models = pytest.mark.parametrize(
         *itertools.product([False, True], [False, True], ["microcanonical", "peixoto2013"], ["none"], [0]),
         *itertools.product([False, True], [False, True], ["microcanonical"], ["none", "multiplicity"], [1, 2]),
         *itertools.product(
-            [False, True], [True], ["microcanonical"], ["geometric", "exponential", "normal", "ranks"], [0, 2]
+            [False, True],
+            [True],
+            ["microcanonical"],
+            ["bernoulli", "geometric", "exponential", "normal", "ranks"],
+            [0, 2],
         ),
     ],
 )
@@ -37,6 +41,8 @@ class Case:
         self.rng = rng = np.random.default_rng(seed)
         ends = (n * rng.random((2, edges)) ** 2).astype(np.int32)
         graph = Graph.from_edges(*ends, n, directed, rng.integers(1, 5, edges))
+        if weights_as == "bernoulli":
+            graph = graph.changed(weights=rng.choice([-1.0, 1.0], graph.n_edges))
         self.scorer = Criterion(graph, corrected, criterion, weights_as)
         self.objective = Objective(self.scorer, self.scorer.covariates.get(weights_as))
         self.steps = Steps(self.objective, rng)

@@ -109,12 +109,14 @@ def test_multigraphs_have_probabilities_that_add_up_to_the_prior_of_their_levels
     assert total == pytest.approx(1 / (blocks * parents))
 
 
-@pytest.mark.parametrize("family", ["geometric", "exponential", "normal"])
+@pytest.mark.parametrize("family", ["bernoulli", "geometric", "exponential", "normal"])
 def test_weights_have_the_marginal_likelihood_of_their_conjugate_prior(family):
-    weights = np.array([1.0, 2, 7, 3, 1])
+    weights = np.array([1.0, -1, -1, -1, 1] if family == "bernoulli" else [1.0, 2, 7, 3, 1])
     mean, variance, pair = weights.mean(), weights.var(), np.array([0, 0, 1, 1, 1])
 
     def marginal(x):
+        if family == "bernoulli":
+            return integrate.quad(lambda p: np.where(x > 0, p, 1 - p).prod(), 0, 1)[0]
         if family == "geometric":
             return integrate.quad(lambda p: stats.geom.pmf(x, p).prod(), 0, 1)[0]
         if family == "exponential":

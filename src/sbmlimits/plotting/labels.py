@@ -39,6 +39,7 @@ _NAMES = {
     "nmi": ("NMI", ""),
 }
 _ALGORITHMS = {"bp": "belief propagation", "bethe_hessian": "Bethe Hessian", "label_spreading": "label spreading"}
+_CRITERIA = {"auto": "default fit", "microcanonical": "microcanonical", "peixoto2013": "peixoto2013"}
 _USUAL = {
     "field": True,
     "use_fit": False,
@@ -101,6 +102,8 @@ def value_label(name: str, values: tuple[Any, ...], index: int) -> str:
 def _short_name(name: str, value: str) -> str:
     if name == "algorithm":
         return _ALGORITHMS.get(value, value.rpartition(":")[2])
+    if name == "criterion":
+        return _CRITERIA[value]
     return Path(value).stem if name == "graph" else value.removeprefix("=")
 
 

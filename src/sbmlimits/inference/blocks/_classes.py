@@ -12,6 +12,7 @@ import numpy as np
 
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.blocks._patterns import growing_patterns
+from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.inference.labelling._walks import Walks
@@ -21,6 +22,7 @@ _MOST_MESSAGES = 10**8  # classes times edges: 1.6 GB
 _LEAST_EVIDENCE = 3.0  # nats: above all that some hundreds of random graphs gave
 _LEAST_RATIO = 1.15  # of Kesten and Stigum, in the first model: below 1 every start fades
 _UPDATE_EVERY = 4
+_CUTS = (0, 0.6, 1.1)  # standard deviations: the more classes, the fewer edges lie inside them
 _FIRST_LEAN = 0.5
 _MOST_UPDATES = 50
 _SETTLED, _UNSETTLED = 5e-4, 2e-3
@@ -56,6 +58,11 @@ class ClassSearch:
         excess = np.linalg.matrix_power(both_ways / both_ways.sum(axis=0), 3).trace()
         return bool(self._closed < 1.25 * self._by_chance * excess + 2e-3 and self._by_chance < 0.1)
 
+    @property
+    def may_be_tree_like(self) -> bool:
+        """No model closes more triangles than one whose classes never mix."""
+        return self.is_tree_like(np.eye(MOST_CLASSES))
+
     def from_blocks(self, blocks: np.ndarray, mixing: np.ndarray, block_sides: np.ndarray) -> Classes:
         """The model learnt from a partition."""
         guess = np.eye(len(mixing), dtype=np.float32)[blocks] + np.float32(0.2 / len(mixing))
@@ -73,13 +80,14 @@ class ClassSearch:
             for count in counts:
                 tried = self._from_patterns(patterns[:, : count - 1], growth)
                 best, failures = (
-                    (tried, 0) if tried.evidence > (best.evidence if best else 0) + 1 else (best, failures + 1)
+                    (tried, 0)
+                    if tried.evidence > (best.evidence if best else 0) + (_LEAST_EVIDENCE if best else 1)
+                    else (best, failures + 1)
                 )
                 if failures == 2:
                     break
             found += [best] if best else []
-        if found:
-            best = max(found, key=lambda classes: classes.evidence)
+        if best := strongest(*found):
             found.append(self._learn(best.mixing, best.posterior, None, planted=False))
         return found
 
@@ -97,7 +105,7 @@ class ClassSearch:
 
     def convincing(self, candidates: list[Classes], saving: float) -> Classes | None:
         """The best model, if it has more evidence than chance gives, and than one partition's `saving`."""
-        best = max(candidates, key=lambda classes: classes.evidence, default=None)
+        best = strongest(*candidates)
         return (
             best if best and best.evidence > max(_LEAST_EVIDENCE, saving) and self.is_tree_like(best.mixing) else None
         )
@@ -113,9 +121,6 @@ class ClassSearch:
         for _ in range(3):
             messages.step()
         return messages.measure()[0]
-
-    def _penalty(self, parameters: int) -> float:
-        return parameters * math.log(self.graph.n_edges) / 2
 
     def _planted(self, count: int, contrast: float) -> np.ndarray:
         """Equal classes with this second eigenvalue."""
@@ -147,33 +152,60 @@ class ClassSearch:
 
     def _learn(self, mixing: np.ndarray, guess: np.ndarray, class_sides: np.ndarray | None, planted: bool) -> Classes:
         """Steps that point the same way grow longer, as they are tiny near the threshold."""
-        groups, count, messages = len(mixing), len(mixing) // self.modes, self._messages(mixing, guess, class_sides)
+        groups, messages = len(mixing), self._messages(mixing, guess, class_sides)
         stride, last_step = 1.0, np.zeros_like(mixing)
-        side_shares = np.ones(1) if self.sides is None else np.bincount(self.sides) / len(self.sides)
         for update in range(_MOST_UPDATES):
+            if update:
+                sizes, learnt = self._likeliest_parameters(messages, planted)
+                step = np.sqrt(learnt) - np.sqrt(mixing)
+                steady = (step * last_step).sum() > 0.8 * np.linalg.norm(step) * np.linalg.norm(last_step)
+                stride, last_step = min(1.5 * stride, _LONGEST_STRIDE) if steady else 1.0, step
+                mixing = learnt * np.clip((learnt / mixing) ** (stride - 1), 0.7, 1 / 0.7)
+                mixing /= mixing.sum()
+                self._assume(messages, sizes, mixing)
+            # Damping is a last resort: near the threshold its echoes keep noise alive.
+            damping = 0.0 if update < 2 * _MOST_UPDATES // 3 else 0.5
             for left in reversed(range(_UPDATE_EVERY * (1 if update else 3))):
-                # Damping is a last resort: near the threshold its echoes keep noise alive.
-                messages.step(damping=0.0 if update < 2 * _MOST_UPDATES // 3 else 0.5, count=not left)
-            learnt = (messages.edge_counts + 1 / groups) / (messages.edge_counts.sum() + groups)
-            sizes = (messages.shares * self.graph.n_nodes + 1) / (self.graph.n_nodes + groups)
-            if planted:
-                inside = learnt.reshape(count, self.modes, count, self.modes).sum(axis=(1, 3)).trace()
-                learnt, sizes = (
-                    self._planted(count, (inside * count - 1) / (count - 1)),
-                    np.tile(side_shares, count) / count,
-                )
-            step = np.sqrt(learnt) - np.sqrt(mixing)
-            steady = (step * last_step).sum() > 0.8 * np.linalg.norm(step) * np.linalg.norm(last_step)
-            stride, last_step = min(1.5 * stride, _LONGEST_STRIDE) if steady else 1.0, step
-            mixing = learnt * np.clip((learnt / mixing) ** (stride - 1), 0.7, 1 / 0.7)
-            mixing /= mixing.sum()
-            self._assume(messages, sizes, mixing)
-            if messages.change < _SETTLED:
+                messages.step(damping=damping, count=not left)
+            if update > 1 and messages.change < _SETTLED:
                 break
-        gain = self.graph.n_nodes * (self._without_classes - messages.measure()[0])
-        if messages.change > _UNSETTLED:  # the free energy means nothing away from a fixed point
-            gain = -math.inf
+        gain = -math.inf  # the free energy means nothing away from a fixed point
+        if messages.change < _UNSETTLED:
+            gain = self.graph.n_nodes * (self._without_classes - messages.measure()[0])
         free = (groups**2 if self.graph.directed else groups * (groups + 1) // 2) // self.modes + groups - 2
-        return Classes(
-            gain - (0 if planted else self._penalty(free - 1)), messages.posterior().astype(np.float32), mixing
-        )
+        penalty = 0 if planted else (free - 1) * math.log(self.graph.n_edges) / 2
+        return Classes(gain - penalty, messages.posterior().astype(np.float32), mixing)
+
+    def _likeliest_parameters(self, messages: MessageState, planted: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes and the mixing, with a little added so that nothing is ruled out."""
+        groups, n, count = messages.groups, self.graph.n_nodes, messages.groups // self.modes
+        mixing = (messages.edge_counts + 1 / groups) / (messages.edge_counts.sum() + groups)
+        if not planted:
+            return (messages.shares * n + 1) / (n + groups), mixing
+        inside = mixing.reshape(count, self.modes, count, self.modes).sum(axis=(1, 3)).trace()
+        sizes = np.tile(np.bincount(self._node_sides) / (n * count), count)
+        return sizes, self._planted(count, (inside * count - 1) / (count - 1))
+
+
+def in_extreme_edges(
+    scorer: Criterion, sides: np.ndarray | None, groups: int | None, rng: np.random.Generator
+) -> Classes | None:
+    """The most convincing classes in the graphs of just the heavier, the heaviest or the lightest edges."""
+    scores = next(iter(scorer.covariates.values())).values[:, 0]
+    scores, found = (scores - scores.mean()) / (scores.std() or 1), []
+    tails = (
+        [scores > 0, scores < 0]
+        if len(np.unique(scores)) == 2
+        else [*(scores > cut for cut in _CUTS), scores < -_CUTS[1]]
+    )
+    for kept in tails:
+        if kept.sum() > scorer.n / 2:
+            graph = Graph.from_edges(scorer.ends[0][kept], scorer.ends[1][kept], scorer.n, scorer.directed)
+            models = ClassSearch(graph, scorer.degree_corrected, sides, rng)
+            if models.may_be_tree_like:
+                found.append(models.convincing(models.from_nothing(groups or 0, bool(groups)), 0))
+    return strongest(*found)
+
+
+def strongest(*candidates: Classes | None) -> Classes | None:
+    return max(filter(None, candidates), key=lambda classes: classes.evidence, default=None)

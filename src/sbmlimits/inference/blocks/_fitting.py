@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sbmlimits.inference.blocks._classes import in_extreme_edges
 from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._paper import paper_search
-from sbmlimits.inference.blocks._partitions import Partition, shortest
-from sbmlimits.inference.blocks._search import Search
+from sbmlimits.inference.blocks._partitions import Partition, renumbered, shortest
+from sbmlimits.inference.blocks._search import FAINT, Search
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.threads import thread_count
 
 _WORTH_THREADS = 10**5  # edges
+_SLOW_COOLING = np.append(np.full(150, 0.85), np.linspace(0.85, 0, 50))
 _REFIT_SHARE = 0.4  # of the time, for the progress bar
 
 
@@ -32,7 +34,7 @@ def minimise(
 ) -> tuple[Search, Partition]:
     """The search that found the best partition, and that partition.
 
-    The first family suits any weights. If another describes them in fewer nats for the blocks that it finds, the
+    Noise cannot fool the first family. If another describes them in fewer nats for the blocks that it finds, the
     search goes on in that family; if they are unrelated to the blocks, it starts again without them.
     """
     seed = rng.integers(2**63)
@@ -50,11 +52,27 @@ def minimise(
 
     first = next(iter(scorer.covariates), None)
     search, found = search_in(first, None, 1 - _REFIT_SHARE * bool(first))
+    if first and request.thorough and request.groups != search.coarsest.groups:
+        found = _from_extreme_edges(search, found)
     family = best_family(scorer, found.blocks)
     if family == first:
         return search, found
     del search
     return search_in(family, found if family in scorer.covariates else None, _REFIT_SHARE)
+
+
+def _from_extreme_edges(search: Search, found: Partition) -> Partition:
+    """Where weights save little, belief propagation on some of the edges gives a start that splits seldom find."""
+    scorer, saving = search.objective.scorer, search.coarsest.length - found.length
+    if saving >= FAINT * scorer.n:
+        return found
+    classes = in_extreme_edges(scorer, search.objective.given_sides, search.groups, search.rng)
+    if classes is None:
+        return found
+    blocks = renumbered(classes.posterior.argmax(axis=1))
+    if search.groups not in (None, blocks.max() + 1):
+        return found
+    return shortest(found, search.improve(search.relax(blocks, (), _SLOW_COOLING), lambda _: None))
 
 
 def new_search(scorer: Criterion, request: Request, family: str | None, rng: np.random.Generator) -> Search:

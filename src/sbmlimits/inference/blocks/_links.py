@@ -22,6 +22,12 @@ class Links(NamedTuple):
     directions: int
 
 
+def only(links: Links, kept: np.ndarray) -> Links:
+    """Of a network's links, those whose entries are `kept`."""
+    starts = np.append(np.uint32(0), np.cumsum(kept, dtype=np.uint32))[links.starts]
+    return links._replace(starts=starts, neighbours=links.neighbours[kept])
+
+
 def by_group(labels: np.ndarray) -> np.ndarray:
     """The items, sorted by their labels."""
     order, sizes = np.empty(len(labels), np.uint32), np.bincount(labels)

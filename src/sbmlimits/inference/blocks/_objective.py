@@ -30,6 +30,10 @@ class Objective:
         self.two_mode = sides is not None and 0 < sides.sum() < scorer.n
         self.sides = sides.astype(np.int32) if sides is not None and self.two_mode else np.zeros(scorer.n, np.int32)
 
+    @property
+    def given_sides(self) -> np.ndarray | None:
+        return self.sides if self.two_mode else None
+
     def sides_of(self, blocks: np.ndarray) -> np.ndarray:
         return of_groups(self.sides, blocks) if self.two_mode else np.zeros(int(blocks.max()) + 1, np.int32)
 

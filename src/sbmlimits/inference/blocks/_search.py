@@ -10,8 +10,9 @@ import numpy as np
 
 from sbmlimits.inference.blocks._communities import communities
 from sbmlimits.inference.blocks._layout import MOST_AT_ONCE
+from sbmlimits.inference.blocks._links import only
 from sbmlimits.inference.blocks._partitions import Partition, regrouped, renumbered, shortest
-from sbmlimits.inference.blocks._splits import split_blocks
+from sbmlimits.inference.blocks._splits import heaviness, split_blocks
 from sbmlimits.inference.blocks._steps import Steps
 from sbmlimits.threads import in_threads
 
@@ -43,6 +44,7 @@ _WORTHWHILE = 1e-4  # nats an edge: a round that saves less has failed
 _MERGE_RATIO = 1.4
 _FINEST_STEP = 25  # a step merges at least one block in so many
 _RESOLUTIONS = (0.7, 2.5)
+_TILTS = (0.3, 0.8, math.pi / 2)  # a split follows the edges, both, or the weights
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
 _SMALL_GRAPH = 10_000  # nodes and edges: a graph k times smaller gets k passes, up to _MOST_PASSES
 _MOST_PASSES = 8
@@ -108,17 +110,23 @@ class Search(Steps):
                 for labels in found.values()
             )
         )
+        if objective.terms.law:  # groups that only the weights show
+            heavy = communities(only(objective.links, heaviness(objective.network) > 0), 1, self.rng)
+            starts += self._together(
+                lambda search: search._from_coarsest(_WARM, _TILTS[-1]),
+                lambda search: search._from_degrees(_pooled(heavy, volumes, most)),
+            )
         if coarsest.length - shortest(*starts).length < FAINT * objective.scorer.n:
-            starts.append(self._from_coarsest(_PATIENT))
+            starts.append(self._from_coarsest(_PATIENT, _TILTS[-1] if objective.terms.law else None))
         advance(0.5)
         return shortest(*starts)
 
-    def _from_coarsest(self, regime: _Regime) -> Partition:
+    def _from_coarsest(self, regime: _Regime, tilt: float | None = None) -> Partition:
         """Double B until the description lengthens. This finds weak and disassortative structure."""
         found, scorer = self.coarsest, self.objective.scorer
         enough = max(self.groups or 1, min(_FIRST_LOOK, math.sqrt(scorer.edges)))
         while found.groups < scorer.n:
-            before, found = found, self._split(found, regime)
+            before, found = found, self._split(found, regime, tilt)
             if found.groups >= enough and found.length > before.length:
                 break
         return self._merge_down(found, regime)
@@ -182,8 +190,10 @@ class Search(Steps):
     def _renested(self, found: Partition) -> Partition:
         return self.nested(found) if self.nesting else found
 
-    def _split(self, found: Partition, regime: _Regime) -> Partition:
-        halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, self.rng, self.threads)
+    def _split(self, found: Partition, regime: _Regime, tilt: float | None = None) -> Partition:
+        if tilt is None and self.objective.terms.law:
+            tilt = self.rng.choice(_TILTS)
+        halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, tilt, self.rng, self.threads)
         blocks = renumbered(2 * found.blocks + halves)
         return self.relax(blocks, regrouped(found, blocks), regime.settling)
 

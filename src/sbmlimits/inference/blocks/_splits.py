@@ -11,27 +11,30 @@ from sbmlimits.inference.blocks._state import Network
 from sbmlimits.threads import in_threads
 
 _CLIP = 2.0  # standard deviations
-_TILTS = (0.3, 0.8, math.pi / 2)  # a split follows the edges, their weights, or both
+
+
+def heaviness(network: Network) -> np.ndarray:
+    """For each entry of `neighbours`, its weight in standard deviations from the mean."""
+    centred = network.values[:, 0] - network.values[:, 0].mean()
+    return np.clip(centred / (centred.std() or 1), -_CLIP, _CLIP)
 
 
 def split_blocks(
-    network: Network, blocks: np.ndarray, steps: int, rng: np.random.Generator, threads: int
+    network: Network, blocks: np.ndarray, steps: int, tilt: float | None, rng: np.random.Generator, threads: int
 ) -> np.ndarray:
     """Whether each node is in the upper part of its block. Every block of two or more nodes has both parts.
 
     Random values are averaged over neighbours `steps` times, and standardised inside each block at every step. Centring
     removes what the blocks explain. Eigenvalues of either sign grow, so the pattern may be assortative or not. Clipping
     stops it from collapsing onto a hub or a clique. If directed, the two directions have weights a and b that swap at
-    each step, which makes two steps M^T M for M = a A + b A^T.
+    each step, which makes two steps M^T M for M = a A + b A^T. A `tilt` from 0 to pi / 2 turns the
+    pattern from that of the edges to that of their weights.
     """
     (n, directions), sizes, starts = network.degrees.shape, np.bincount(blocks), network.starts
     angle = rng.uniform(0, math.pi) if directions == 2 else math.pi / 4
     mix, moments = np.array([math.cos(angle), math.sin(angle)]), np.empty((len(sizes), 3))
     values, means = rng.standard_normal(n * directions, np.float32), np.empty(n, np.float32)
-    strengths = np.zeros(0, np.float32)
-    if len(network.values):
-        centred, tilt = network.values[:, 0] - network.values[:, 0].mean(), rng.choice(_TILTS)
-        strengths = np.clip(centred / (centred.std() or 1), -_CLIP, _CLIP) * math.sin(tilt) + math.cos(tilt)
+    strengths = np.zeros(0, np.float32) if tilt is None else heaviness(network) * math.sin(tilt) + math.cos(tilt)
     parts = list(pairwise([0, *np.searchsorted(starts, np.arange(1, threads) * (starts[-1] // threads)).tolist(), n]))
     for step in range(steps):
         in_threads(lambda part: _average(*part, starts, network.neighbours, strengths, values, means), parts, threads)

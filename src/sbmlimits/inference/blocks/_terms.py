@@ -10,7 +10,7 @@ from sbmlimits.inference.blocks._integer_partitions import quick_log_q
 from sbmlimits.inference.blocks._options import CALLED, INLINED, LEAN
 
 LN2 = math.log(2)
-UNWEIGHTED, GEOMETRIC, EXPONENTIAL, NORMAL = range(4)  # the law of the weights between two blocks
+UNWEIGHTED, BERNOULLI, GEOMETRIC, EXPONENTIAL, NORMAL = range(5)  # the law of the weights between two blocks
 LEAST_TABLED = 256  # Stirling's series takes over past the table, and is exact to rounding from here
 
 
@@ -94,7 +94,9 @@ def top_length(groups: int, edges: int, directed: bool) -> float:
 
 
 @kernel(**CALLED)
-def _geometric_length(count: int, total: float) -> float:
+def _discrete_length(law: int, count: int, total: float) -> float:
+    if law == BERNOULLI:
+        return -math.lgamma(total + 1) - math.lgamma(count - total + 1)
     return math.lgamma(count + total + 2) - math.lgamma(total + 1)
 
 
@@ -105,7 +107,7 @@ def weights_length(law: int, normalisers: np.ndarray, count: int, total: float, 
         return normalisers[count] + 0.5 * (count + 3) * math.log(3 + squares - total * total / (count + 1))
     if law == EXPONENTIAL:
         return normalisers[count] + (count + 1) * math.log(1 + total)
-    return normalisers[count] + _geometric_length(count, total)
+    return normalisers[count] + _discrete_length(law, count, total)
 
 
 @kernel(**LEAN)
@@ -123,6 +125,8 @@ def next_weight(law: int, count: float, total: float, squares: float) -> tuple[f
         mean = total / (count + 1)
         precision = (count + 3) * (count + 1) / ((3 + squares - total * mean) * (count + 2))
         return 0.5 * (math.log(precision) - precision * mean * mean), precision * mean, -0.5 * precision
+    if law == BERNOULLI:
+        return math.log((count - total + 1) / (count + 2)), math.log((total + 1) / (count - total + 1)), 0.0
     rate = (count + 1) / (total + 1)
     if law == EXPONENTIAL:
         return math.log(rate), -rate, 0.0

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from sbmlimits.inference.blocks._classes import MOST_CLASSES, Classes, ClassSearch
+from sbmlimits.inference.blocks._classes import Classes, ClassSearch
 from sbmlimits.inference.blocks._partitions import Partition, renumbered
 from sbmlimits.inference.blocks._search import FAINT, Search
 from sbmlimits.inference.blocks.criterion import Criterion
 
-_LAYERS_SAVING = 0.15  # nats an edge: correlations between degrees save less in graphs that have nothing else
+_LAYERS_SAVING = 0.2  # nats an edge: correlations between degrees save less in graphs that have nothing else
 _OVERDISPERSED = 3  # variance over mean
 _RESTLESS = 0.02  # if fewer nodes move at the posterior's temperature, summing over partitions changes nothing
 _WORTH_A_LONGER_DESCRIPTION = 0.015  # of expected NMI
@@ -69,9 +69,8 @@ def _likeliest_classes(search: Search, found: Partition) -> Classes | None:
     if found.groups > ClassSearch.most_classes(scorer.edges, coarsest.groups) or scorer.n < 4 * found.groups:
         return None
     saving, candidates = coarsest.length - found.length, []
-    sides = objective.sides if objective.two_mode else None
-    models = ClassSearch(scorer.graph, scorer.degree_corrected, sides, search.rng)
-    if not models.is_tree_like(np.eye(MOST_CLASSES)):  # no model closes more triangles than that
+    models = ClassSearch(scorer.graph, scorer.degree_corrected, objective.given_sides, search.rng)
+    if not models.may_be_tree_like:
         return None
     if saving > 0 and (search.relax(found.blocks, found.parents, np.ones(3)).blocks != found.blocks).mean() > _RESTLESS:
         pairs = found.blocks[scorer.ends[0]] * found.groups + found.blocks[scorer.ends[1]]

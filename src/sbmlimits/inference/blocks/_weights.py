@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri
 
 from sbmlimits.errors import InputError
-from sbmlimits.inference.blocks._terms import EXPONENTIAL, GEOMETRIC, NORMAL, sum_weights_lengths
+from sbmlimits.inference.blocks._terms import BERNOULLI, EXPONENTIAL, GEOMETRIC, NORMAL, sum_weights_lengths
 
 _TIED = 0.05  # with more of the weights at one value, a density rewards blocks that only gather the ties
 _FINEST_STEP = 1000  # counts are whole multiples of a unit that is at least the smallest weight over this
@@ -28,6 +28,11 @@ class Covariates:
         squares = None
         if family == "ranks":
             values, squares, self.constant = _normal_scores(weights)
+        elif family == "bernoulli":
+            ranks, counts = _distinct(weights)
+            if len(counts) > 2:
+                raise InputError(f"bernoulli weights must have two values, not {len(counts):,}")
+            self.law, values, self.constant = BERNOULLI, ranks.astype(float), 0.0
         elif family == "geometric":
             if (unit := _unit_of_counts(weights)) is None:
                 raise InputError("geometric weights must be counts: positive whole multiples of one unit")
@@ -45,6 +50,8 @@ class Covariates:
     @cached_property
     def normalisers(self) -> np.ndarray:
         m = np.arange(len(self.values) + 1.0)
+        if self.law == BERNOULLI:
+            return gammaln(m + 2)
         if self.law != NORMAL:
             return -gammaln(m + 1)
         return gammaln(1.5) - 1.5 * math.log(3) - gammaln((m + 3) / 2) + (np.log1p(m) + m * math.log(math.pi)) / 2
@@ -56,9 +63,12 @@ class Covariates:
 
 
 def possible_families(weights: np.ndarray) -> list[str]:
-    """The families that give these weights a proper code; the first one suits any."""
+    """The families that give these weights a proper code; noise cannot fool the first."""
+    counts = _distinct(weights)[1]
+    if len(counts) <= 2:
+        return ["bernoulli"]
     families = ["ranks"] + ["geometric"] * (_unit_of_counts(weights) is not None)
-    if not _tied(_distinct(weights)[1]):
+    if not _tied(counts):
         families += ["exponential", "lognormal", "normal"] if weights.min() > 0 else ["normal"]
     return families
 

@@ -30,9 +30,9 @@ def description_length(
     criterion
         "microcanonical" (Peixoto 2017, the default) or "peixoto2013". docs/description-length.md has the formulas.
     weights_as
-        "none"; "multiplicity", for a multigraph with its loops; covariates of the family "geometric", "exponential",
-        "lognormal", "normal" or "ranks"; or "auto" for the shortest of those families. The default is "auto" for a list
-        of levels with no criterion named, as in `fit_blocks`, and otherwise "none".
+        "none"; "multiplicity", for a multigraph with its loops; covariates of the family "bernoulli", "geometric",
+        "exponential", "lognormal", "normal" or "ranks"; or "auto" for the shortest of those. The default is "auto" for
+        a list of levels with no criterion named, as in `fit_blocks`, and otherwise "none".
 
     Returns
     -------
