@@ -110,7 +110,7 @@ def test_finds_groups_that_only_the_weights_show_in_any_unit(name, directed):
     assert np.array_equal(fit.blocks, rescaled.blocks) and fit.weights_as == rescaled.weights_as != "unrelated"
 
 
-@pytest.mark.parametrize(("groups", "degree", "mean", "least"), [(6, 16, 1.5, 0.85), (3, 8, 1, 0.6)])
+@pytest.mark.parametrize(("groups", "degree", "mean", "least"), [(6, 16, 1.5, 0.85), (4, 12, 1.2, 0.8)])
 def test_finds_groups_that_the_weights_barely_show(groups, degree, mean, least):
     drawn = sl.sample(sl.Planted(groups, 1 / groups, degree), n=2000, seed=1)
     u, v = drawn.truth[np.array(drawn.graph.edges())]

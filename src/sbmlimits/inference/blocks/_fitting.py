@@ -14,7 +14,7 @@ from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.threads import thread_count
 
 _WORTH_THREADS = 10**5  # edges
-_SLOW_COOLING = np.append(np.full(150, 0.85), np.linspace(0.85, 0, 50))
+_SLOW_COOLING = np.append(np.ones(400), np.linspace(1, 0, 40))
 _REFIT_SHARE = 0.4  # of the time, for the progress bar
 
 
