@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sbmlimits as sl
 from sbmlimits import description_length, read_graph, read_labels
 
 SAMPLE = ("sample", "--model", "planted", "--groups", 2, "--c", 0.95, "--n", 400)
@@ -121,3 +122,19 @@ def test_any_class_names_come_back(command, cliques, write, tmp_path, classes):
 )
 def test_useless_labels_get_the_cause(refusal, cliques, write, labels, message):
     assert re.search(message, refusal("infer", cliques, "--labels", write(labels)))
+
+
+def test_fit_exports_the_hierarchy_of_a_weighted_two_mode_network(command, tmp_path):
+    """Twelve kinds of buyer and of product, in three markets. Within a market, only the amounts tell kinds apart."""
+    rng = np.random.default_rng(0)
+    buyers, products = np.nonzero(
+        rng.random((360, 360)) < np.where(np.arange(360) % 3 == np.arange(360)[:, None] % 3, 0.5, 0.005)
+    )
+    amounts = rng.lognormal(3.0 * (buyers % 12 == products % 12), 0.5)
+    pd.DataFrame({"buyer": buyers, "product": products, "weight": amounts}).to_csv(tmp_path / "bought.csv", index=False)
+    report = command("fit", tmp_path / "bought.csv", "--bipartite", "--out", tmp_path / "bought.gexf", "--json")
+    assert report["groups_by_level"][:2] == [24, 6] and report["weights_as"] == "lognormal"
+    nodes = pd.DataFrame(sl.read_graph(tmp_path / "bought.gexf").attributes)
+    nodes["kind"] = [int(name.split(":")[1]) % 12 for name in nodes["label"]]
+    assert (nodes.groupby("block")[["kind", "bipartite", "level_1"]].nunique() == 1).all(axis=None)
+    assert (nodes["kind"] % 3).groupby(nodes["level_1"]).nunique().max() == 1 and nodes["confidence"].min() > 0.95

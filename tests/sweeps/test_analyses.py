@@ -109,3 +109,15 @@ def test_mdl_and_its_bounds(tables):
     assert made["block_matrix"].edges.sum() == 2 * row.edges
     row = tables("mdl_bounds", {"groups": 10, "degree": 10, "n": 10**6})["table"].iloc[0]
     assert (row.c_mdl, row.c_ks, row.b_max) == pytest.approx((0.4766, 0.3846, 1571.9), rel=2e-4)
+
+
+def test_mdl_is_flat_unless_asked():
+    study = {"analysis": "mdl", "model": "planted", "groups": 60, "c": 0.95, "degree": 10, "n": 900}
+    flat, nested = sl.sweep(study), sl.sweep(study | {"nested": True})
+    assert flat.table.levels[0] == 1 and flat.table.groups_found[0] < 60 == nested.table.groups_found[0]
+    tree = nested.tables["hierarchy"]
+    assert tree.level.max() + 1 == nested.table.levels[0] and tree.child[tree.level == 1].tolist() == list(range(60))
+    faint = {"groups": 2, "c": 0.8, "degree": 6, "n": 3000, "criterion": ["auto", "microcanonical"]}
+    table = sl.sweep(study | faint).table.set_index("criterion")
+    assert table.groups_found.to_dict() == {"auto": 2, "microcanonical": 1}
+    assert table.found_by["auto"] == "belief propagation"

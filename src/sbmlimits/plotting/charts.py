@@ -67,7 +67,7 @@ def line_chart(
         for ax, traces in zip(axes, stack, strict=True):
             for trace in traces:
                 shared = not trace.measured and is_shared(facets, trace.column, x)
-                shared |= trace.same_along in facets.grid and not facets.series_axes(series_name)
+                shared |= trace.same_along in facets.grid and {*facets.series_axes(series_name)} <= {trace.same_along}
                 if len(traces) > 1:
                     facets.explain(trace.label, **_look(trace, "o", _INK))
                 for series in (
@@ -116,7 +116,8 @@ def is_shared(facets: Facets, column: str, x: str | None) -> bool:
 def _look(trace: Trace, marker: str, colour: Any) -> dict[str, Any]:
     if not trace.measured:
         return {"linestyle": trace.line}
-    return {"linestyle": trace.line, "linewidth": 0.7, "marker": marker, "mfc": "white" if trace.hollow else colour}
+    look = {"linestyle": trace.line, "linewidth": 0.7, "marker": marker, "mfc": colour}
+    return look | {"mfc": "none", "ms": 5.5, "mew": 0.5} if trace.hollow else look  # a ring around what it agrees with
 
 
 def _draw_trace(facets: Facets, ax: Axes, trace: Trace, series: Series, x: str | None, colour: Any) -> None:
