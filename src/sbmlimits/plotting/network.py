@@ -137,9 +137,10 @@ def _draw_matrix(
     elif names is not None:
         ax.set(xticks=[], yticks=[])
     if len(counts) <= 30 and len(counts) * max(len(f"{count:{form}}") for count in counts.filled(0).flat) <= 30:
-        for (r, s), count in np.ma.ndenumerate(counts):
-            colour = "white" if np.dot(image.to_rgba(np.array([count]))[0], (0.3, 0.6, 0.1, 0)) < 0.55 else "black"
-            ax.text(s, r, f"{count:{form}}", ha="center", va="center", color=colour, fontsize=6.5)
+        dark = (image.to_rgba(counts) @ (0.3, 0.6, 0.1, 0) < 0.55) & ~np.ma.getmaskarray(counts)
+        for r, s in np.argwhere(np.isfinite(counts.data)):
+            colour = "white" if dark[r, s] else "black"
+            ax.text(s, r, f"{counts.data[r, s]:{form}}", ha="center", va="center", color=colour, fontsize=6.5)
 
 
 def _short(name: object) -> str:
