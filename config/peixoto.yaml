@@ -35,7 +35,6 @@ studies:
     degree: [4, 6, 10, 15]
     groups_fixed: null
     compare_bp: true
-    replicates: 2
     plot: {series: criterion}
   fig2_thresholds:
     analysis: mdl_bounds

@@ -54,6 +54,13 @@ def test_finds_groups_within_groups(directed):
     assert max(nmi(table[name], drawn.truth // 6) for name in table) > 0.99
 
 
+def test_finds_three_levels():
+    affinity = 1 + np.kron(np.eye(4), 15 + np.kron(np.eye(4), 200 + 1500 * np.eye(4)))
+    drawn = sl.sample(sl.BlockModel(np.full(64, 1 / 64), affinity, 30), n=3200, seed=1)
+    table = sl.fit_blocks(drawn.graph).memberships()
+    assert [nmi(table.iloc[:, depth], drawn.truth // 4**depth) for depth in range(3)] == pytest.approx([1, 1, 1])
+
+
 @settings(max_examples=25)
 @given(
     seed=st.integers(0, 10**6),

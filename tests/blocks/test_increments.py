@@ -111,7 +111,7 @@ def test_merges(directed, corrected, criterion, weights_as, depth, seed, n, edge
 def test_moves_between_parents_and_the_prices_of_a_tree(directed, seed, n, edges, groups):
     case = Case(directed, True, "microcanonical", "multiplicity", 1, seed, n, edges, groups)
     table, links, labels = case.objective.terms.f, contracted(case.objective.links, case.blocks), case.parents[0].copy()
-    parents = _parents.new_parents(table, contracted(links, labels), np.bincount(labels), np.zeros(3, np.int32))
+    parents = _parents.new_parents(table, contracted(links, labels), np.bincount(labels), np.zeros(3, np.int32), 0.0)
     before = case.steps.measured(case.blocks, case.parents)
     change = _parents.move_items(
         links, parents, labels, 20 * case.rng.gumbel(size=(3, groups, _parents.CANDIDATES + 1))
@@ -120,7 +120,7 @@ def test_moves_between_parents_and_the_prices_of_a_tree(directed, seed, n, edges
 
     cuts, sizes = np.array([groups, 3, 2]), np.ones(groups, np.int64)
     children, costs, pairs = np.tile(sizes, (3, 1)), np.zeros((3, 3)), np.empty((groups - 2, 2), np.int64)
-    parents = _parents.new_parents(table, links, sizes, np.zeros(groups, np.int32))
+    parents = _parents.new_parents(table, links, sizes, np.zeros(groups, np.int32), 0.0)
     _parents.merge_parents(parents, case.scorer.edges, cuts, children, pairs, costs, np.empty((4, groups)))
     lower, upper = (merged(np.arange(groups), pairs[: groups - cut]) for cut in (3, 2))
     without_top = case.steps.measured(case.blocks).length - costs[0, 0]

@@ -236,3 +236,9 @@ def test_a_file_with_bare_formulas_keeps_its_apostrophes(write):
 def test_a_line_inside_a_quoted_cell_is_no_comment(write, note, ending):
     graph = read_graph(write(f'# a "note"\nsource,target,note\na,b,"x"\nb,c,"{note}"\nc,d,"y"\n{ending}'))
     assert (list(graph.nodes), graph.n_edges) == (list("abcd"), 3)
+
+
+@pytest.mark.parametrize("third", ["Amount", "Paid"])
+def test_two_kinds_of_thing_are_the_ends_whatever_stands_beside_them(write, third):
+    graph = read_graph(write(f"Customer;Product;{third}\nann;tea;1,5\nann;jam;2,5\nbob;tea;4,25\n"))
+    assert (graph.sides.tolist(), graph.weights.tolist()) == ([0, 0, 1, 1], [1.5, 2.5, 4.25])

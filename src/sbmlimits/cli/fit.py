@@ -72,7 +72,7 @@ def run(options: argparse.Namespace) -> Summary:
     lines += _describe_weights(fit, graph)
     if options.out:
         lines.append(f"  {(fit.confidence > SURE).mean():.0%} of the nodes have a confidence above {SURE}.")
-    lines += [_describe_limit(fit, graph.n_edges), describe_outputs(options)]
+    lines += [_describe_limit(fit, graph), describe_outputs(options)]
     values |= settings | {
         "criterion": criterion,
         "nested": len(counts) > 1,
@@ -104,7 +104,7 @@ def _describe_weights(fit: "BlockFit", graph: "Graph") -> list[str]:
     ]
 
 
-def _describe_limit(fit: "BlockFit", edges: int) -> str:
+def _describe_limit(fit: "BlockFit", graph: "Graph") -> str:
     """How the blocks were found. By description length, they are detectable when sigma_b < 0."""
     if fit.found_by == "belief propagation":
         return (
@@ -113,10 +113,12 @@ def _describe_limit(fit: "BlockFit", edges: int) -> str:
         )
     if fit.found_by == "degrees alone":
         return "No groups: the partitions that shorten the description only sort the nodes by their degree."
+    if graph.sides is not None and fit.groups == 2 and len(set(zip(fit.blocks, graph.sides, strict=True))) == 2:
+        return "The blocks are the two sides, and no more."
     if fit.sigma_b < 0:
         return (
             f"Above the detectability limit: the blocks save {-fit.sigma_b:,.1f} nats over a single block, "
-            f"{-fit.sigma_b / max(edges, 1):.2g} per edge (the limit is 0)."
+            f"{-fit.sigma_b / max(graph.n_edges, 1):.2g} per edge (the limit is 0)."
         )
     if fit.groups > 1:
         return f"Below the detectability limit: these blocks cost {fit.sigma_b:,.1f} nats more than a single block."

@@ -58,6 +58,8 @@ def _named_ends(table: Table, names: Sequence[str], reading: Reading) -> tuple[i
         del left[0]
     if len(left) > 2:
         left = [at for at in left if not usual.is_named(names[at], f"{usual.WEIGHT}|(time|date|unix).*")]
+    if len(left) > 2 and len(of_kinds := [at for at in left if usual.kind_of(names[at])]) == 2:
+        left = of_kinds
     if len(left) != 2 or _holds_flags(table, left[1]):
         matrix = len(left) > 1 and all(map(is_number, table.cells(left[1]) + table.cells(left[-1])))
         answers = ["--columns SOURCE TARGET, by name or number"] + [_AS_INCIDENCE] * matrix

@@ -11,7 +11,7 @@ SOURCE = f"{_NODE}(source|src|from|sender|origin|start|citing|follower|parent|eg
 TARGET = f"{_NODE}(target|tgt|trg|dst|dest|destination|to|receiver|recipient|end|cited|followee|child|alter){_NODE}|v|j"
 NODE = f"(?=.){_NODE}"
 CLASS = "(true|node|class|modularity)?(label|class|community|block|group|cluster|category|truth|partition)(id|name)?"
-WEIGHT = "(edge)?(weights?|w|wt|value|count|strength|score|freq|frequency|rating|sign)"
+WEIGHT = "(edge)?(weights?|w|wt|value|count|strength|score|freq|frequency|rating|sign|amount|quantity|qty|volume|flow)"
 NO_WEIGHT = ".*(time|date|year|type|label|key|layer).*|(edge)?id"
 ROW_NUMBER = "|index|unnamed0|indexlevel0|edge|edgeid|id|row"
 # Kinds of thing. Two columns that name different ones hold the two sides of a network.

@@ -20,23 +20,29 @@ if TYPE_CHECKING:
     from sbmlimits.graphs.graph import Graph
 
 _MOST_IN_MATRIX = 300  # groups; past that a cell is smaller than a dot of ink
-_MOST_OUTLINED = 24
+_MOST_FLAT = 1200  # blocks, where no level is coarser
+_MOST_OUTLINED = 16
 
 
-def _places(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """On each level, the groups from left to right, with siblings side by side."""
-    orders = [np.arange(levels[-1].max() + 1)]
+def _places(levels: Sequence[np.ndarray], sides: np.ndarray | None = None) -> list[np.ndarray]:
+    """On each level, the groups from left to right, with siblings side by side and the first side first."""
+    keys = np.zeros(len(levels[0])) if sides is None else sides
+    for level in levels:
+        keys = np.bincount(level, keys) > 0
+    orders = [np.argsort(keys, kind="stable")]
     for parents in levels[:0:-1]:
         orders.insert(0, np.argsort(np.argsort(orders[0])[parents], kind="stable"))
     return orders
 
 
-def _draw_levels(ax: Axes, levels: Sequence[np.ndarray], block_colours: bool) -> None:
+def _draw_levels(
+    ax: Axes, levels: Sequence[np.ndarray], block_colours: bool = False, sides: np.ndarray | None = None
+) -> None:
     """A row for each level. Groups take the colour of their ancestor, on the level that has as many as there are."""
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
 
-    counts, orders, sizes = [int(level.max()) + 1 for level in levels], _places(levels), None
+    counts, orders, sizes = [int(level.max()) + 1 for level in levels], _places(levels, sides), None
     few = [depth for depth, count in enumerate(counts) if count <= len(COLOURS)]
     coloured = 0 if block_colours else min(few, default=len(levels) - 1)
     for depth, order in enumerate(orders):
@@ -65,7 +71,7 @@ def _draw_levels(ax: Axes, levels: Sequence[np.ndarray], block_colours: bool) ->
     ax.set(xlim=(0, len(levels[0])), ylim=(-0.5, len(levels) - 0.5), xlabel="nodes")
     ax.set_yticks(range(len(levels)), names, fontsize=7 if len(levels) < 8 else 5.5)
     ax.tick_params("y", length=0)
-    ax.locator_params("x", nbins=4, integer=True)
+    ax.locator_params("x", nbins=4 if len(levels[0]) < 10**5 else 2, integer=True)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.spines["left"].set_visible(False)
 
@@ -94,40 +100,35 @@ def plot_hierarchy(levels: Sequence[np.ndarray], ax: Axes | None = None) -> Figu
 
     with house_style(own_figure=ax is None):
         ax = new_figure(aspect=0.5, make=pyplot.figure)[1][0] if ax is None else ax
-        _draw_levels(ax, [np.asarray(level) for level in levels], block_colours=False)
+        _draw_levels(ax, [np.asarray(level) for level in levels])
     return ax.figure.figure
 
 
 def _draw_matrix(ax: Axes, graph: Graph, levels: Sequence[np.ndarray], weighted: bool) -> None:
-    """The finest level that can be seen, in the hierarchy's order, with a coarser one outlined."""
-    from matplotlib.patches import Rectangle
-
-    depth, groups, orders = 0, levels[0], _places(levels)
+    """The finest level that can be seen, in the hierarchy's order, with lines between the groups of a coarser one."""
+    depth, groups, orders = 0, levels[0], _places(levels, graph.sides)
     while len(orders[depth]) > _MOST_IN_MATRIX and depth + 1 < len(levels):
         depth, groups = depth + 1, levels[depth + 1][groups]
-    if len(orders[depth]) > 4 * _MOST_IN_MATRIX:  # a flat fit: its largest blocks stand for it
-        shown = 4 * _MOST_IN_MATRIX
-        draw_network(ax, graph, np.minimum(groups, shown), range(shown + 1), "block")
-        ax.set_title(f"The {shown:,} largest blocks, and the rest as one")
+    order, noun = orders[depth], f"level-{depth} group" if depth else "block"
+    if len(order) > _MOST_FLAT:
+        draw_network(ax, graph, np.minimum(groups, _MOST_FLAT), range(_MOST_FLAT + 1), noun)
+        ax.set_title(f"The {_MOST_FLAT:,} largest blocks, and the rest as one")
         return
-    order = orders[depth] if depth + 1 < len(levels) else None
-    draw_network(
-        ax,
-        graph,
-        groups,
-        range(len(orders[depth])),
-        f"level-{depth} group" if depth else "block",
-        order=order,
-        weighted=weighted,
-    )
-    ancestors = orders[depth]
+    sides = [] if graph.sides is None else [np.unique(groups[graph.sides == side]) for side in (0, 1)]
+    two_mode = sum(map(len, sides)) == len(order) > 2 and not graph.directed
+    ordered = depth + 1 < len(levels) or two_mode
+    draw_network(ax, graph, groups, range(len(order)), noun, order=order if ordered else None, weighted=weighted)
+    if two_mode:  # one corner holds every edge
+        border = len(sides[0]) - 0.5
+        ax.set(xlim=(border, len(order) - 0.5), ylim=(border, -0.5), aspect="auto", box_aspect=1, title="")
+        ax.set(xlabel=f"{noun} on the second side", ylabel=f"{noun} on the first side")
     for above in range(depth + 1, len(levels)):
-        ancestors = levels[above][ancestors]
+        order = levels[above][order]
         if len(orders[above]) <= _MOST_OUTLINED:
-            sizes = np.bincount(ancestors)[orders[above]]
-            for start, size in zip(np.cumsum(sizes) - sizes - 0.5, sizes, strict=True):
-                ax.add_patch(Rectangle((start, start), size, size, fill=False, edgecolor="black", linewidth=0.6))
-            ax.set_title(f"{ax.get_title()}\nOutlined: the groups of level {above}".strip())
+            for place in np.flatnonzero(np.diff(order)) + 0.5:
+                ax.axhline(place, color="black", linewidth=0.4)
+                ax.axvline(place, color="black", linewidth=0.4)
+            ax.set_title(f"{ax.get_title()}\nLines part the groups of level {above}".strip())
             return
 
 
@@ -138,10 +139,11 @@ def _draw_lengths(ax: Axes, by_groups: pd.DataFrame, groups: int) -> None:
     chosen = by_groups[by_groups["groups"] == groups]
     ax.plot(chosen["groups"], chosen["sigma_b"], "D", color=COLOURS[1], ms=5, label=f"chosen: $B$ = {groups:,}")
     ax.set(xlabel="number of blocks, $B$", ylabel="length less that of\none block (nats)")
-    if by_groups["groups"].max() > 40:
+    if by_groups["groups"].max() > 100:
         ax.set_xscale("log")
     else:
         ax.locator_params("x", integer=True, min_n_ticks=1)
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "\N{MINUS SIGN}"))
     ax.legend(
         loc="lower center", bbox_to_anchor=(0.45, 1), ncols=2, borderaxespad=0, handletextpad=0, columnspacing=0.5
     )
@@ -159,6 +161,6 @@ def save_fit(path: Path, graph: Graph, levels: Sequence[np.ndarray], by_groups: 
             draw_network(left, graph, levels[0], range(groups), "block")
         else:
             _draw_matrix(left, graph, levels, weighted)
-        _draw_levels(figure.add_subplot(rows[0]), levels, block_colours=drawable)
+        _draw_levels(figure.add_subplot(rows[0]), levels, drawable, graph.sides)
         _draw_lengths(figure.add_subplot(rows[1]), by_groups, groups)
         save(figure, path)

@@ -140,7 +140,9 @@ def _draw_matrix(
         dark = (image.to_rgba(counts) @ (0.3, 0.6, 0.1, 0) < 0.55) & ~np.ma.getmaskarray(counts)
         for r, s in np.argwhere(np.isfinite(counts.data)):
             colour = "white" if dark[r, s] else "black"
-            ax.text(s, r, f"{counts.data[r, s]:{form}}", ha="center", va="center", color=colour, fontsize=6.5)
+            ax.text(
+                s, r, f"{counts.data[r, s]:{form}}", ha="center", va="center", color=colour, fontsize=6.5, clip_on=True
+            )
 
 
 def _short(name: object) -> str:

@@ -2,6 +2,9 @@
 
 Whether one item moves or two parents merge, a bundle of items is lifted out of the counts and put down again. Its
 profile of edges picks a few likely parents, and the exact cost of joining each decides.
+
+Alone, that cost is the same for merging like counts as unlike ones: only the levels above tell the difference. They are
+not built yet, so `foresight` stands in for them.
 """
 
 from typing import NamedTuple
@@ -22,6 +25,7 @@ class Parents(NamedTuple):
     """P parents, some of them empty. As in a block state, entry t means "to t" and, if directed, P + t "from t"."""
 
     table: np.ndarray  # ln x!
+    foresight: float  # the levels above are taken to charge this times ln(1 + M) for the M edges between two parents
     sides: np.ndarray
     sizes: np.ndarray  # for each entry, so twice over if directed
     edges: np.ndarray  # parent x entry, without the edges inside it
@@ -34,11 +38,12 @@ class Parents(NamedTuple):
     entries: np.ndarray
 
 
-def new_parents(table: np.ndarray, links: Links, sizes: np.ndarray, sides: np.ndarray) -> Parents:
+def new_parents(table: np.ndarray, links: Links, sizes: np.ndarray, sides: np.ndarray, foresight: float) -> Parents:
     """The state of parents that have these links between them."""
     count, entries = len(sizes), links.directions * len(sizes)
     parents = Parents(
         table=table,
+        foresight=foresight,
         sides=sides,
         sizes=np.tile(sizes, links.directions),
         edges=np.zeros((count, entries), np.int32),
@@ -55,8 +60,13 @@ def new_parents(table: np.ndarray, links: Links, sizes: np.ndarray, sides: np.nd
 
 
 @kernel(**INLINED)
+def _log1p(table: np.ndarray, edges: int) -> float:
+    return table[edges + 1] - table[edges]
+
+
+@kernel(**INLINED)
 def _set_profile(parents: Parents, entry: int, r: int, edges: int) -> None:
-    value = np.float32(log_factorial(parents.table, edges + 1) - log_factorial(parents.table, edges))
+    value = np.float32(_log1p(parents.table, edges))
     parents.norms[r] += value**2 - parents.profiles[entry, r] ** 2
     parents.profiles[entry, r] = value
 
@@ -96,7 +106,7 @@ def _joining(parents: Parents, s: int, size: int, inside: int) -> float:
     table, bundle, sizes, row = parents.table, parents.bundle, parents.sizes, parents.edges[s]
     back, before, after = len(bundle) - len(parents.inside), sizes[s], sizes[s] + size
     change = log_factorial(table, before) - log_factorial(table, after)
-    entries, found = parents.entries, 0
+    entries, found, above = parents.entries, 0, 0.0
     for entry in range(len(bundle)):
         entries[np.uint64(found)] = entry
         found += (row[entry] | bundle[entry]) != 0
@@ -104,8 +114,11 @@ def _joining(parents: Parents, s: int, size: int, inside: int) -> float:
         if entry != s and entry != back + s:
             change += spread_length(table, after * sizes[entry], row[entry] + bundle[entry])
             change -= spread_length(table, before * sizes[entry], row[entry])
+            if bundle[entry]:
+                above += _log1p(table, row[entry] + bundle[entry]) - _log1p(table, row[entry])
     inside += parents.inside[s] + bundle[s] + (bundle[back + s] if back else 0)
     change += spread_length(table, slots_between(after, after, back == 0), inside)
+    change += parents.foresight * (above + _log1p(table, inside) - _log1p(table, parents.inside[s]))
     return change - spread_length(table, slots_between(before, before, back == 0), parents.inside[s])
 
 
@@ -119,7 +132,7 @@ def _likely_parents(parents: Parents, home: int, inside: int) -> int:
         edges = parents.bundle[entry] + (inside if entry == home or entry == count + home else 0)
         if edges:
             value, profile = (
-                np.float32(log_factorial(table, edges + 1) - log_factorial(table, edges)),
+                np.float32(_log1p(table, edges)),
                 parents.profiles[entry],
             )
             for s in range(count):
@@ -227,13 +240,14 @@ def merge_parents(
     """
     count, directed = len(parents.inside), len(parents.bundle) > len(parents.inside)
     cheapest, partners, known_at, changed_at, done = scratch[0], scratch[1], scratch[2], scratch[3], 0
-    for r in range(count):
-        (partners[r], cheapest[r]), known_at[r], changed_at[r] = _best_partner(parents, r), 0, 0
     for cut in range(len(cuts)):
+        # Every merge makes the others a little cheaper, so costs kept for long would favour those last worked out.
+        for r in range(count):
+            cheapest[r], partners[r], known_at[r], changed_at[r] = -np.inf if parents.sizes[r] else np.inf, r, -1, 0
         while count - done > cuts[cut]:
             r = least_at(cheapest)
             s = int(partners[r])
-            if known_at[r] < max(changed_at[r], changed_at[s]):  # merges elsewhere change the cost little
+            if known_at[r] < max(changed_at[r], changed_at[s]):
                 (partners[r], cheapest[r]), known_at[r] = _best_partner(parents, r), done
                 continue
             size, inside = _take_all(parents, r)

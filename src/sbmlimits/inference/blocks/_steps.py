@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from sbmlimits.inference.blocks._ancestry import priced
-from sbmlimits.inference.blocks._hierarchy import build_levels
+from sbmlimits.inference.blocks._hierarchy import LevelBuilder
 from sbmlimits.inference.blocks._layout import MOST_AT_ONCE, Layout, Window
 from sbmlimits.inference.blocks._links import Links, contracted
 from sbmlimits.inference.blocks._merges import merge_blocks
@@ -14,8 +14,8 @@ from sbmlimits.inference.blocks._partitions import Partition, merged, of_groups,
 from sbmlimits.inference.blocks._sweeps import LANES, NOISE_OFFSETS, SLOPE_ROWS, sweep
 from sbmlimits.threads import in_threads
 
-_POLISHING_COST = 8  # one hierarchy is tried for every so many edges to each link between its items
-_MOST_HIERARCHIES = 12
+_POLISHING_COST = 3  # one hierarchy is tried for every so many edges to each link between its items
+_MOST_HIERARCHIES = 16
 _SMALL = 3000  # edges: a smaller graph gets as many tries
 
 
@@ -113,7 +113,7 @@ class Steps:
         """The same blocks under new higher levels, if those are shorter."""
         objective = self.objective
         links, sides = self.links_of(found.blocks), objective.sides_of(found.blocks)
-        parents = build_levels(objective.terms.f, links, sides, objective.scorer.edges, self.rng)
+        parents = LevelBuilder(objective.terms.f, objective.scorer.edges, self.rng).levels(links, sides)
         change = objective.length_from(links, parents) - objective.length_from(links, found.parents)
         return self.record(shortest(found, found._replace(length=found.length + change, parents=parents)))
 
@@ -127,7 +127,7 @@ class Steps:
             for _ in range(
                 min(max(edges, _SMALL) // (_POLISHING_COST * (len(links.neighbours) + 100)), _MOST_HIERARCHIES)
             ):
-                above = build_levels(objective.terms.f, links, sides, edges, self.rng, exploring=True)
+                above = LevelBuilder(objective.terms.f, edges, self.rng, exploring=True).levels(links, sides)
                 for count in range(max(len(above) - 1, 0), len(above) + 1):
                     if (tried := objective.length_from(links, above[:count])) < least:
                         parents, length, least = parents[:depth] + above[:count], length + tried - least, tried
