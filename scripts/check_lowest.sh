@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Run the tests with the oldest Python and libraries that pyproject.toml allows. Arguments go to pytest.
+# The Slurm plugin is left out, since it needs a far newer NumPy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
@@ -10,7 +11,7 @@ sed -n '/^dependencies = \[/,/^\]/s/^ *"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2.*/p' p
 python=$(sed -n 's/^requires-python = ">=\(.*\)"/\1/p' pyproject.toml)
 uv venv --quiet --python "$python" "$scratch/venv"
 export VIRTUAL_ENV="$scratch/venv" PATH="$scratch/venv/bin:$PATH"
-uv pip compile --quiet --resolution lowest-direct --extra slurm --constraints "$scratch/series.txt" pyproject.toml \
+uv pip compile --quiet --resolution lowest-direct --constraints "$scratch/series.txt" pyproject.toml \
     --output-file "$scratch/lowest.txt"
 uv pip install --quiet --constraints "$scratch/lowest.txt" --editable . --group test
 pytest "$@"

@@ -14,7 +14,7 @@ from sbmlimits.models import Model, SideInfo, side_for
 from sbmlimits.theory import _quadrature
 from sbmlimits.theory.channel import Channel, information
 from sbmlimits.theory.roots import root
-from sbmlimits.theory.solver import Outcome
+from sbmlimits.theory.solver import Outcome, has_one_variance
 
 MAX_ITERATIONS = 10**7
 _NO_PATH = np.empty(0)
@@ -250,7 +250,7 @@ class EqualClasses(Recursion):
 def recursion_for(model: Model, side: SideInfo | None) -> Recursion:
     if model.groups == 2:
         return TwoClasses(model, side)
-    if side is not None and not (len(side_for(model.groups, side).matrices) < 2 and side.is_symmetric):
+    if side is not None and not has_one_variance(side_for(model.groups, side)):
         raise InputError("no single variance describes many classes with this side information; use density_evolution")
     return EqualClasses(model, side)
 

@@ -8,7 +8,6 @@ Several pools run independently, and their spread gives the standard error.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from itertools import cycle
 from typing import Any
@@ -21,7 +20,7 @@ from sbmlimits.simd import LANES
 from sbmlimits.theory import _pools
 from sbmlimits.theory.channel import information
 from sbmlimits.theory.solver import Outcome
-from sbmlimits.threads import thread_count
+from sbmlimits.threads import in_threads
 
 RELATIVE_ERROR, ABSOLUTE_ERROR = 5e-3, 2e-4  # by default, the standard error is under the larger of these
 MAX_ITERATIONS = 3000
@@ -260,11 +259,7 @@ class PopulationDynamics:
             for _ in range(iterations):
                 pool.step()
 
-        if (threads := min(thread_count(), len(pools))) > 1:
-            with ThreadPoolExecutor(threads) as executor:
-                list(executor.map(work, pools))
-        else:
-            list(map(work, pools))
+        in_threads(work, pools)
         return np.array([pool.history for pool in pools])
 
     def _wanted(self, error: float) -> float:

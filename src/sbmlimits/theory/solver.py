@@ -42,10 +42,15 @@ class Solver(Protocol):
         """Of a fixed point, in nats a node and up to a constant of the model. The lowest is the optimum."""
 
 
+def has_one_variance(side: SideInfo) -> bool:
+    """Whether one number describes all beliefs in the limit of unbounded degree."""
+    return side.groups == 2 or (len(side.matrices) < 2 and side.is_symmetric)
+
+
 def check_solvable(model: Model, side: SideInfo | None, n: int | None) -> str:
     """The kind of solver for this model: gaussian, tree or population."""
     side = side_for(checked_model(model).groups, side)
-    if model.degree is None and (model.groups == 2 or (len(side.matrices) < 2 and side.is_symmetric)):
+    if model.degree is None and has_one_variance(side):
         return "gaussian"
     if model.degree_exponent is not None and n is None:
         raise InputError("a prediction with degree_exponent needs n, as the largest degree grows with the graph")
