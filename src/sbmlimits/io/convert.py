@@ -178,7 +178,7 @@ def _with_attributes(
         else:
             missing = f"; {weights.isna().sum():,} edges have none, and count 1" * weights.hasnans
             reading.notes.append(f"Weights are from the edge attribute {name!r}{missing}.")
-            weights = weights.fillna(1).to_numpy(float)
+            weights = weights.to_numpy(float, na_value=1)
     reading.pass_over("edge attributes", (repr(other) for other in of_edges if other != name or weights is None))
     # These libraries keep no order of an undirected edge's ends, so parallel edges are counts, never mirror images.
     sources, targets = (ends if directed else np.sort(ends, axis=1)).T
@@ -203,9 +203,9 @@ def _from_frame(frame: pd.DataFrame, reading: Reading) -> Graph:
     numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
     if numeric and reading.columns is None and frame.shape[1] > 2:
         if len(frame) == frame.shape[1] and set(frame.index) == set(frame.columns):
-            return from_matrix(frame[frame.index].fillna(0).to_numpy(float), reading, frame.index)
+            return from_matrix(frame[frame.index].to_numpy(float, na_value=0), reading, frame.index)
         if reading.bipartite and not isinstance(frame.index, pd.RangeIndex) and frame.index.dtype.kind not in "iu":
-            return from_matrix(frame.fillna(0).to_numpy(float), reading, frame.index, frame.columns)
+            return from_matrix(frame.to_numpy(float, na_value=0), reading, frame.index, frame.columns)
     names = None if all(isinstance(name, int) for name in frame.columns) else [str(name) for name in frame.columns]
     top = frame.head(HEAD_ROWS).astype(object).itertuples(index=False)
     head = [Row(0, ["" if pd.isna(cell) is True else str(cell).removesuffix(".0") for cell in cells]) for cells in top]
@@ -223,5 +223,5 @@ def _from_frame(frame: pd.DataFrame, reading: Reading) -> Graph:
         raise InputError(f"row {frame.index[codes.argmin() // 2]} of the edges has a missing node")
     if isinstance(ids, pd.CategoricalIndex):
         ids = ids.astype(ids.categories.dtype)
-    weights = None if weight is None else frame.iloc[:, weight].astype(object).fillna(1).to_numpy()
+    weights = None if weight is None else frame.iloc[:, weight].to_numpy(object, na_value=1)
     return from_ends(codes[::2], codes[1::2], ids, weights, [names[at] for at in ends] if names else [], reading)
