@@ -1,5 +1,8 @@
 """Each analysis's figure shows the numbers of its tables."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
@@ -96,3 +99,27 @@ def test_line_charts_draw_their_columns(analysis, keys, x, columns):
     for column in columns.split():
         assert results.table[column].notna().any()
         assert curve(figure.axes[0], results.table[x], results.table[column])
+
+
+def test_compared_algorithms_are_shown_the_optimum_where_belief_propagation_misses_it():
+    keys = {"model": "hidden", "fraction": 0.01, "degree": 1000, "n": 5000, "algorithm": ["bp", "label_spreading"]}
+    _, figure = drawn("simulation", **keys | {"lambda": 0.33})
+    found = sl.phase(sl.Hidden(0.33, 0.01, 1000))
+    levels = [lines.get_segments()[0][0, 1] for lines in figure.axes[0].collections]
+    assert found.name == "hard" and "best possible" in legend_colours(figure)
+    assert min(levels) == pytest.approx(found.best.error) and max(levels) == pytest.approx(found.bp.error)
+    _, figure = drawn("simulation", **SYMMETRIC, degree=8, n=500, algorithm=["bp", "label_spreading"])
+    assert "best possible" not in legend_colours(figure) and "BP is optimal" in figure.get_supxlabel()
+
+
+def test_a_notebook_stays_interactive_after_its_first_figure(tmp_path):
+    (tmp_path / "inline.py").write_text(
+        "import matplotlib\nfrom matplotlib.backends.backend_agg import FigureCanvas\nmatplotlib.interactive(True)\n"
+    )
+    program = """
+import matplotlib, sbmlimits as sl
+matplotlib.use("module://inline")
+sl.sweep({"analysis": "mdl_bounds", "groups": 2, "degree": [4, 8]}).plot()
+assert matplotlib.is_interactive()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,7 +102,12 @@ def predictions(point: Point) -> Result:
     model, heavy = build_model(point), _is_heavy(point)
     if point.get("degree_corrected", heavy) != heavy and not model.has_equal_degrees:
         return {}
-    return _predictions(identity(point, ("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS, "iterations", *["n"] * heavy)))
+    return _predictions(_setting(point))
+
+
+def _setting(point: Point) -> Identity:
+    """All that a prediction depends on."""
+    return identity(point, ("model", *MODEL_PARAMETERS, *SIDE_PARAMETERS, "iterations", *["n"] * _is_heavy(point)))
 
 
 def _is_heavy(point: Point) -> bool:
@@ -197,6 +202,8 @@ def draw(facets: Facets) -> None:
     }.get(y, [])
     if y == "error" and "iterations" in facets.grid:
         beside.append(predicted("error_broken", "limit after breaking\nthe symmetry", "-."))
+    if compared and y in ("error", "error_up_to_swap", "overlap") and "iterations" not in facets.grid:
+        beside += _optimum(facets, y == "overlap")
     if facets.table["up_to_swap"].any():
         facets.notes.append("up to a swap where labels say nothing")
     if "algorithm" in facets.swept and facets.options.get("x") != "algorithm" and len(facets.swept) > 1:
@@ -206,3 +213,23 @@ def draw(facets: Facets) -> None:
     joined = not followed or is_shared(facets, "predicted_error", facets.pick_x())
     simulated = Trace(y, "simulated", "-" if joined else "", measured=True)
     lines_or_map(facets, [simulated, *beside], thresholds=draw_thresholds(facets))
+
+
+def _optimum(facets: Facets, as_overlap: bool) -> list[Trace]:
+    """The best that any algorithm can do, if the grid has a hard phase. Elsewhere that is the prediction for BP."""
+    from sbmlimits.theory.phases import phase
+
+    @cache
+    def best(setting: Identity) -> tuple[float, bool]:
+        model, side = model_and_side(dict(setting))
+        found = phase(model, side, dict(setting).get("n"))
+        return model.overlap(found.best.error_reached) if as_overlap else found.best.error_reached, found.name == "hard"
+
+    if facets.table["predicted_error"].isna().any():
+        return []
+    values, hard = zip(*(best(_setting(point)) for point in facets.points()), strict=True)
+    if not any(hard):
+        facets.notes.append("BP is optimal at these points")
+        return []
+    facets.table["optimum"] = values
+    return [Trace("optimum", "best possible", ":", between=lambda at: best(_setting(at))[0], same_along="algorithm")]

@@ -118,6 +118,11 @@ class Facets:
         """The point at `choice`, with `values` that need not be on the grid."""
         return self._resolve(values.get(name, axis[choice.get(name, 0)]) for name, axis in self.grid.items())
 
+    def points(self) -> Iterator[dict[str, Any]]:
+        """The point of each row of the main table."""
+        for positions in zip(*self._positions["table"].values(), strict=True):
+            yield self.point(dict(zip(self.grid, positions, strict=True)), {})
+
     def fine_values(self, choice: Choice, name: str) -> list[Any]:
         """The values of a numeric axis, and enough between them for a smooth curve, where they make a point."""
         values, found = self.grid[name], set(self.grid[name])

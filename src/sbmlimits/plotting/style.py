@@ -5,6 +5,7 @@ Analyses import this folder while a run is planned, so matplotlib is loaded only
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
@@ -66,6 +67,9 @@ def house_style(options: Mapping[str, Any] | None = None, own_figure: bool = Tru
     """Draw inside this block. The plot options come first, then the user's settings, and last ours."""
     import matplotlib as mpl
 
+    # A notebook's backend turns on interactive mode as it loads. Inside the block, that would be undone at its end.
+    if (pyplot := sys.modules.get("matplotlib.pyplot")) and not pyplot.get_fignums():
+        pyplot.draw_if_interactive()
     ours = {name: value for name, value in _SETTINGS.items() if own_figure and not is_users(name)}
     names = {"font": "font.family", "font_size": "font.size"}
     settings: Any = ours | {names[name]: value for name, value in (options or {}).items() if name in names}

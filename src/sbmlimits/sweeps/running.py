@@ -1,6 +1,7 @@
 """A sweep from Python."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import replace
@@ -74,7 +75,9 @@ def sweep(
     missing = parsed.lacking(() if force else store.held(parsed.keys))
     if missing:
         from joblib import cpu_count
-        from tqdm.auto import tqdm
+
+        with warnings.catch_warnings(action="ignore"):  # that a notebook has no widgets; its bar is then text
+            from tqdm.auto import tqdm
 
         cores = cpu_count() if cores is None else Parameter("cores", "integer", "", low=1).check(cores)
         limit = memory_limit_mb() if memory_mb is None else Parameter("memory_mb", "number", "").check(memory_mb)
