@@ -10,6 +10,7 @@ from sbmlimits.errors import InputError, suggestion
 MAX_NODES = 2 * 10**9  # node numbers are 32-bit
 MAX_GROUPS = 2000  # in a model, whose affinity is a dense matrix
 MAX_DENSE_BLOCKS = 4096  # wherever a B by B matrix is kept
+SEARCH_DEFAULTS: dict[str, Any] = {"degree_corrected": True, "method": "default", "effort": 1}  # of a block fit
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@ import shlex
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 from sbmlimits.theory.mdl_bounds import c_mdl
 
-PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
+ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs" / "tutorial.md"
 
 
 def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, capsys):
@@ -27,3 +29,20 @@ def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, 
     assert all(plan["labels_needed"] > plan["labelled"] for plan in results["plan"])
     assert "Found 2 blocks" in results["fit"][0]
     assert c_mdl(2, 6) == pytest.approx(0.83, abs=0.005)
+
+
+def python_in(page):
+    namespace = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[1], namespace)
+    return namespace
+
+
+def test_the_readme_sets_an_algorithm_against_the_optimum():
+    python_in("README.md")
+    curves = [line.get_ydata() for line in pyplot.gcf().axes[0].lines if len(line.get_ydata()) == 4]
+    best, worst = sorted(curves, key=sum)[:: len(curves) - 1]
+    assert (worst - best > 0.05).all() and best[-1] < 0.05
+
+
+def test_the_page_on_groups_finds_its_hierarchy():
+    assert python_in("docs/blocks.md")["table"].nunique().tolist()[:3] == [64, 16, 4]

@@ -19,6 +19,7 @@ from sbmlimits.parameters import (
     MAX_DENSE_BLOCKS,
     MODEL_PARAMETERS,
     NETWORK_OPTIONS,
+    SEARCH_DEFAULTS,
     check_search,
     reading_options,
 )
@@ -136,7 +137,7 @@ def _beside_theory(point: Point) -> Result:
 
 
 def defaults(given: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
-    search = {"criterion": "microcanonical", "degree_corrected": True, "method": "default", "effort": 1}
+    search = {"criterion": "microcanonical"} | SEARCH_DEFAULTS
     return search | {"replicates": 1} | ({} if "graph" in given else {"directed": False, "compare_bp": False})
 
 

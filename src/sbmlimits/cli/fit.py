@@ -15,6 +15,7 @@ from sbmlimits.cli.files import (
     read_network,
     write_answer,
 )
+from sbmlimits.parameters import SEARCH_DEFAULTS
 
 if TYPE_CHECKING:
     from sbmlimits.graphs.graph import Graph
@@ -28,10 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_parameters(
         parser.add_argument_group("the search"),
         ("groups_fixed", *_SETTINGS),
-        degree_corrected=True,
         criterion="auto",
-        effort=1,
-        method="default",
+        **SEARCH_DEFAULTS,
         seed=0,
     )
     add_labels_options(

@@ -9,12 +9,13 @@ from sbmlimits.inference.blocks._classes import in_extreme_edges
 from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._paper import paper_search
 from sbmlimits.inference.blocks._partitions import Partition, renumbered, shortest
-from sbmlimits.inference.blocks._search import FAINT, Search
+from sbmlimits.inference.blocks._regimes import FAINT, SLOW_COOLING
+from sbmlimits.inference.blocks._search import Search
 from sbmlimits.inference.blocks.criterion import Criterion
+from sbmlimits.parameters import SEARCH_DEFAULTS
 from sbmlimits.threads import thread_count
 
 _WORTH_THREADS = 10**5  # edges
-_SLOW_COOLING = np.append(np.ones(400), np.linspace(1, 0, 40))
 _REFIT_SHARE = 0.4  # of the time, for the progress bar
 
 
@@ -25,8 +26,8 @@ class Request:
     groups: int | None
     nested: bool
     thorough: bool
-    effort: int = 1
-    method: str = "default"
+    effort: int = SEARCH_DEFAULTS["effort"]
+    method: str = SEARCH_DEFAULTS["method"]
 
 
 def minimise(
@@ -34,7 +35,7 @@ def minimise(
 ) -> tuple[Search, Partition]:
     """The search that found the best partition, and that partition.
 
-    Noise cannot fool the first family. If another describes them in fewer nats for the blocks that it finds, the
+    Noise cannot fool the first family. If another describes the weights in fewer nats for the blocks that it finds, the
     search goes on in that family; if they are unrelated to the blocks, it starts again without them.
     """
     seed = rng.integers(2**63)
@@ -72,15 +73,15 @@ def _from_extreme_edges(search: Search, found: Partition) -> Partition:
     blocks = renumbered(classes.posterior.argmax(axis=1))
     if search.groups not in (None, blocks.max() + 1):
         return found
-    return shortest(found, search.improve(search.relax(blocks, (), _SLOW_COOLING), lambda _: None))
+    return shortest(found, search.improve(search.relax(blocks, (), SLOW_COOLING), lambda _: None))
 
 
 def new_search(scorer: Criterion, request: Request, family: str | None, rng: np.random.Generator) -> Search:
     sides = scorer.graph.sides if request.thorough and request.groups != 1 else None
     objective = Objective(scorer, scorer.covariates.get(family or ""), sides)
-    search = Search(objective, rng, thread_count() if scorer.edges > _WORTH_THREADS else 1)
-    search.groups, search.nesting = request.groups, request.nested
-    return search
+    return Search(
+        objective, rng, thread_count() if scorer.edges > _WORTH_THREADS else 1, request.groups, request.nested
+    )
 
 
 def best_family(scorer: Criterion, blocks: np.ndarray) -> str | None:

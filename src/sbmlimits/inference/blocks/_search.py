@@ -4,39 +4,19 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from sbmlimits.inference.blocks._communities import communities
 from sbmlimits.inference.blocks._layout import MOST_AT_ONCE
 from sbmlimits.inference.blocks._links import only
+from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._partitions import Partition, regrouped, renumbered, shortest
+from sbmlimits.inference.blocks._regimes import COOL, FAINT, FINISH, PATIENT, REGIMES, WARM, Regime
 from sbmlimits.inference.blocks._splits import heaviness, split_blocks
 from sbmlimits.inference.blocks._steps import Steps
 from sbmlimits.threads import in_threads
 
-
-def _cooling(hottest: float, coolest: float, sweeps: int, greedy_sweeps: int) -> np.ndarray:
-    return np.concatenate([np.linspace(hottest, coolest, sweeps), np.zeros(greedy_sweeps)])
-
-
-class _Regime(NamedTuple):
-    power_steps: int  # for each split
-    settling: np.ndarray  # the temperatures of the sweeps after each split or merge
-    annealing: np.ndarray  # and of those that end a round
-
-
-# Weak structure needs the posterior's own temperature to emerge from noise. The same heat melts the fine structure of
-# a sparse, clustered graph, which then freezes worse than it was. The borders in a spatial graph need more to move.
-_WARM = _Regime(40, _cooling(1, 0.5, 6, 1), _cooling(1, 0.15, 30, 5))
-_COOL = _Regime(24, _cooling(0.5, 0.17, 4, 1), _cooling(0.6, 0.15, 30, 5))
-_HOT = _Regime(40, _cooling(1.5, 0.7, 10, 1), _cooling(1.5, 0.2, 60, 5))
-_REGIMES = (_WARM, _COOL, _HOT)
-# Near the detectability limit, where the best start saves under FAINT nats a node, structure emerges only slowly.
-_PATIENT = _Regime(150, _cooling(0.8, 0.8, 30, 0), _cooling(1, 0.15, 100, 5))
-FAINT = 0.5
-_FINISH = tuple(_cooling(hottest, hottest / 5, 30, 5) for hottest in (0.5, 0.3, 0.2, 0.1))
 _FEWEST_ROUNDS = 2
 _ROUNDS_WORK = 800  # times E + 2N, so that a graph on which rounds are cheap gets more of them
 _PATIENCE = 4
@@ -54,9 +34,11 @@ _STARTS_SHARE = 0.3  # of a pass's time, for the progress bar
 class Search(Steps):
     """Fills `best`. With `groups` it aims at exactly that many blocks, and if `nesting` it builds higher levels."""
 
-    groups: int | None = None
-    nesting = False
-    outcome: Partition
+    def __init__(
+        self, objective: Objective, rng: np.random.Generator, threads: int, groups: int | None, nesting: bool
+    ) -> None:
+        super().__init__(objective, rng, threads)
+        self.groups, self.nesting = groups, nesting
 
     def run(self, effort: int, advance: Callable[[float], object]) -> None:
         """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all.
@@ -72,56 +54,51 @@ class Search(Steps):
             found = self.improve(start, lambda share: advance(share * (1 - _STARTS_SHARE) / passes))
             best = found if best is None else self.improve(shortest(best, found), lambda _: None)
 
-    def _apart(self, tasks: Sequence[Callable[["Search"], Partition]], seeds: Sequence[int]) -> list["Search"]:
-        """Run each task in a copy of this search that has its own random numbers, and keep its `outcome` there."""
+    def _apart(
+        self, tasks: Sequence[Callable[["Search"], Partition]], seeds: Sequence[int]
+    ) -> list[tuple["Search", Partition]]:
+        """Run each task in a copy of this search that has its own random numbers."""
 
-        def run(index: int) -> Search:
+        def run(index: int) -> tuple[Search, Partition]:
             branch = copy.copy(self)
             branch.rng, branch.best, branch.work = np.random.default_rng(seeds[index]), dict(self.best), 0
-            branch.outcome = tasks[index](branch)
-            return branch
+            return branch, tasks[index](branch)
 
         return in_threads(run, range(len(tasks)), self.threads)
 
-    def _adopt(self, branch: "Search") -> Partition:
+    def _adopt(self, branch: "Search", outcome: Partition) -> Partition:
         self.work += branch.work
         for found in branch.best.values():
             self.record(found)
-        return branch.outcome
+        return outcome
 
     def _together(self, *tasks: Callable[["Search"], Partition]) -> list[Partition]:
-        return list(map(self._adopt, self._apart(tasks, self.rng.integers(2**63, size=len(tasks)).tolist())))
+        return [self._adopt(*ran) for ran in self._apart(tasks, self.rng.integers(2**63, size=len(tasks)).tolist())]
 
     def _start(self, advance: Callable[[float], object]) -> Partition:
         objective, coarsest = self.objective, self.coarsest
-        found: dict[float, np.ndarray] = {}
+        clusters: list[np.ndarray] = []  # found beside the splits, which take about as long
 
         def without_splits(search: Search) -> Partition:
-            found.update({value: communities(objective.links, value, search.rng) for value in _RESOLUTIONS})
+            clusters.extend(communities(objective.links, resolution, search.rng) for resolution in _RESOLUTIONS)
             return search._from_degrees(coarsest.blocks)
 
-        starts = self._together(lambda search: search._from_coarsest(_WARM), without_splits)
+        starts = self._together(lambda search: search._from_coarsest(WARM), without_splits)
         advance(0.5)
         most = min(math.isqrt(objective.scorer.edges) + 1, max(8 * shortest(*starts).groups, 96))
         volumes = objective.scorer.degrees.sum(axis=0) + 1
-        starts += self._together(
-            *(
-                lambda search, labels=labels: search._from_degrees(_pooled(labels, volumes, most))
-                for labels in found.values()
-            )
-        )
+        tasks: list[Callable[[Search], Partition]] = []
         if objective.terms.law:  # groups that only the weights show
-            heavy = communities(only(objective.links, heaviness(objective.network) > 0), 1, self.rng)
-            starts += self._together(
-                lambda search: search._from_coarsest(_WARM, _TILTS[-1]),
-                lambda search: search._from_degrees(_pooled(heavy, volumes, most)),
-            )
+            clusters.append(communities(only(objective.links, heaviness(objective.network) > 0), 1, self.rng))
+            tasks.append(partial(Search._from_coarsest, regime=WARM, tilt=_TILTS[-1]))
+        tasks += [partial(Search._from_degrees, blocks=_pooled(labels, volumes, most)) for labels in clusters]
+        starts += self._together(*tasks)
         if coarsest.length - shortest(*starts).length < FAINT * objective.scorer.n:
-            starts.append(self._from_coarsest(_PATIENT, _TILTS[-1] if objective.terms.law else None))
+            starts.append(self._from_coarsest(PATIENT, _TILTS[-1] if objective.terms.law else None))
         advance(0.5)
         return shortest(*starts)
 
-    def _from_coarsest(self, regime: _Regime, tilt: float | None = None) -> Partition:
+    def _from_coarsest(self, regime: Regime, tilt: float | None = None) -> Partition:
         """Double B until the description lengthens. This finds weak and disassortative structure."""
         found, scorer = self.coarsest, self.objective.scorer
         enough = max(self.groups or 1, min(_FIRST_LOOK, math.sqrt(scorer.edges)))
@@ -137,10 +114,10 @@ class Search(Steps):
         degrees, total = scorer.degrees, scorer.degrees.sum(axis=0)
         median = np.searchsorted(np.cumsum(np.bincount(total, total)), scorer.edges)  # of the degree at an edge's end
         kinds = 4 * self.objective.sides + 2 * (total > median) + (degrees[0] > degrees[-1])
-        found = self.relax(renumbered(8 * blocks + kinds), (), _COOL.settling)
+        found = self.relax(renumbered(8 * blocks + kinds), (), COOL.settling)
         while found.groups < (self.groups or 1):
-            found = self._split(found, _COOL)
-        return self._merge_down(found, _COOL)
+            found = self._split(found, COOL)
+        return self._merge_down(found, COOL)
 
     def improve(self, best: Partition, advance: Callable[[float], object]) -> Partition:
         """Split and merge, in one regime for as long as it helps, until the work or the patience runs out.
@@ -151,13 +128,13 @@ class Search(Steps):
         base = best = self._renested(best)
         rounds = failures = regime = tried = 0
         began, allowed, shown = self.work, _ROUNDS_WORK * (scorer.edges + 2 * scorer.n), 0.0
-        waiting: list[Search] = []
+        waiting: list[tuple[Search, Partition]] = []
         while rounds < _FEWEST_ROUNDS or (failures < _PATIENCE and self.work - began < allowed):
             if not waiting:
                 ahead = range(min(self.threads, 2) if 2 * base.groups <= MOST_AT_ONCE else 1)
-                tasks = [partial(Search._round, start=base, regime=_REGIMES[(regime + i) % 3]) for i in ahead]
+                tasks = [partial(Search._round, start=base, regime=REGIMES[(regime + i) % len(REGIMES)]) for i in ahead]
                 waiting = self._apart(tasks, [first_seed + tried + i for i in ahead])
-            found, tried = self._adopt(waiting.pop(0)), tried + 1
+            found, tried = self._adopt(*waiting.pop(0)), tried + 1
             rounds += not (found.groups > 1.2 * base.groups and found.length < base.length)  # it is still growing
             best = shortest(best, found)
             if found.length < base.length - _WORTHWHILE * scorer.edges:
@@ -169,7 +146,7 @@ class Search(Steps):
             shown = max(done, shown)
         best = self._tidied(best)
         best = self.polished(best) if self.nesting else best
-        for temperatures in _FINISH:
+        for temperatures in FINISH:
             best = self._tidied(shortest(best, self.relax(best.blocks, best.parents, temperatures)))
         advance(1 - shown)
         return best
@@ -183,21 +160,21 @@ class Search(Steps):
             return found
         return shortest(found, self._renested(self.merged(found, pairs[: lengths.argmin() + 1], np.zeros(2))))
 
-    def _round(self, start: Partition, regime: _Regime) -> Partition:
+    def _round(self, start: Partition, regime: Regime) -> Partition:
         self.best = {start.groups: start}  # so that a round depends on its start alone
         return self._merge_down(self._split(start, regime), regime)
 
     def _renested(self, found: Partition) -> Partition:
         return self.nested(found) if self.nesting else found
 
-    def _split(self, found: Partition, regime: _Regime, tilt: float | None = None) -> Partition:
+    def _split(self, found: Partition, regime: Regime, tilt: float | None = None) -> Partition:
         if tilt is None and self.objective.terms.law:
             tilt = self.rng.choice(_TILTS)
         halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, tilt, self.rng, self.threads)
         blocks = renumbered(2 * found.blocks + halves)
         return self.relax(blocks, regrouped(found, blocks), regime.settling)
 
-    def _merge_down(self, found: Partition, regime: _Regime) -> Partition:
+    def _merge_down(self, found: Partition, regime: Regime) -> Partition:
         """Merge in steps, moving nodes between them, until two steps in a row fail to help. Then anneal."""
         best, failures, least = found, 0, self.groups or self.coarsest.groups
         while found.groups > least and failures < 2:

@@ -15,6 +15,7 @@ from sbmlimits.inference.blocks._sweeps import LANES, NOISE_OFFSETS, SLOPE_ROWS,
 from sbmlimits.threads import in_threads
 
 _POLISHING_COST = 3  # one hierarchy is tried for every so many edges to each link between its items
+_OVERHEAD = 100  # links: what a hierarchy costs however few it has
 _MOST_HIERARCHIES = 16
 _SMALL = 3000  # edges: a smaller graph gets as many tries
 
@@ -124,9 +125,8 @@ class Steps:
         length = found.length
         while len(sides) > 2:
             least = objective.length_from(links, parents[depth:])
-            for _ in range(
-                min(max(edges, _SMALL) // (_POLISHING_COST * (len(links.neighbours) + 100)), _MOST_HIERARCHIES)
-            ):
+            affordable = max(edges, _SMALL) // (_POLISHING_COST * (len(links.neighbours) + _OVERHEAD))
+            for _ in range(min(affordable, _MOST_HIERARCHIES)):
                 above = LevelBuilder(objective.terms.f, edges, self.rng, exploring=True).levels(links, sides)
                 for count in range(max(len(above) - 1, 0), len(above) + 1):
                     if (tried := objective.length_from(links, above[:count])) < least:

@@ -7,7 +7,8 @@ from scipy.special import entr
 
 from sbmlimits.inference.blocks._classes import Classes, ClassSearch
 from sbmlimits.inference.blocks._partitions import Partition, renumbered
-from sbmlimits.inference.blocks._search import FAINT, Search
+from sbmlimits.inference.blocks._regimes import FAINT
+from sbmlimits.inference.blocks._search import Search
 from sbmlimits.inference.blocks.criterion import Criterion
 
 _LAYERS_SAVING = 0.2  # nats an edge: correlations between degrees save less in graphs that have nothing else

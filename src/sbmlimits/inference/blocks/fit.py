@@ -15,7 +15,7 @@ from sbmlimits.inference.blocks._fitting import Request, best_family, minimise, 
 from sbmlimits.inference.blocks._partitions import Partition, largest_first
 from sbmlimits.inference.blocks._verdict import Answer, judged
 from sbmlimits.inference.blocks.criterion import Criterion
-from sbmlimits.parameters import check_search, checked, checked_or_none
+from sbmlimits.parameters import SEARCH_DEFAULTS, check_search, checked, checked_or_none
 
 __all__ = ["SURE", "BlockFit", "fit_blocks"]
 
@@ -81,12 +81,12 @@ class BlockFit:
 
 def fit_blocks(
     graph: Any,
-    degree_corrected: bool = True,
+    degree_corrected: bool = SEARCH_DEFAULTS["degree_corrected"],
     criterion: str | None = None,
     seed: int = 0,
     groups: int | None = None,
-    effort: int = 1,
-    method: str = "default",
+    effort: int = SEARCH_DEFAULTS["effort"],
+    method: str = SEARCH_DEFAULTS["method"],
     nested: bool | None = None,
     weights_as: str | None = None,
     progress: bool | None = None,
