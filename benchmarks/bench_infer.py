@@ -8,11 +8,23 @@ import pandas as pd
 
 import sbmlimits as sl
 from benchmarks.harness import PUBLIC_DATA, call, median_seconds
-from benchmarks.labelled import FILES, NEIGHBOURS, SETTINGS, WITH_FEATURES, draw_labels, network
+from benchmarks.labelled import (
+    FILES,
+    GENERATED,
+    HELD_OUT,
+    NEIGHBOURS,
+    SETTINGS,
+    WITH_FEATURES,
+    Network,
+    draw_labels,
+    network,
+    random_labels,
+)
 from benchmarks.neural import peer_results
 from sbmlimits.inference.scores import error
 
 DRAWS, NEURAL_DRAWS = 10, 3
+TESTED = ("cora", "chameleon", "regions", "citations", "teams")  # for intervals and forecasts
 SAMPLED = {
     "2 classes": sl.Planted(2, 0.75, 8),
     "2, disassortative": sl.Planted(2, 0.2, 6),
@@ -26,12 +38,14 @@ SAMPLED = {
 
 def peer_predictions(graph: sl.Graph, labels: pd.Series) -> dict[str, np.ndarray]:
     from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
     from sknetwork.classification import DiffusionClassifier, PageRankClassifier
 
     adjacency = csr_matrix(graph.to_scipy())
     predictions = {
         "Diffusion": DiffusionClassifier().fit_predict(adjacency, labels.to_dict()),
         "PageRank": PageRankClassifier().fit_predict(adjacency, labels.to_dict()),
+        "adjacency rows": LogisticRegression(max_iter=200).fit(adjacency[labels.index], labels).predict(adjacency),
     }
     scale = 1 / np.sqrt(np.maximum(graph.degrees, 1))[:, None]
     seeds = np.zeros((graph.n_nodes, labels.max() + 1))
@@ -44,17 +58,27 @@ def peer_predictions(graph: sl.Graph, labels: pd.Series) -> dict[str, np.ndarray
     return predictions
 
 
-def measured(name: str, setting: str, draws: int, with_features: bool) -> dict[str, Any]:
-    net, runs = network(name), []
-    features = net.features if with_features else None
+def wrong_share(found: sl.Labelling, truth: np.ndarray, labels: pd.Series) -> float:
+    return float(np.delete(found.posterior.idxmax(axis=1).to_numpy() != truth, labels.index).mean())
+
+
+def title(name: str) -> str:
+    return name + "*" * (name in HELD_OUT)
+
+
+def measured(net: Network, setting: str, draws: int, features: Any) -> dict[str, Any]:
+    runs = []
     sl.infer(net.graph, draw_labels(net.truth, setting, 0), features)
     for seed in range(draws):
         labels, start = draw_labels(net.truth, setting, seed), time.perf_counter()
         found = sl.infer(net.graph, labels, features)
-        seconds, (low, high) = time.perf_counter() - start, found.error_interval
-        wrong = np.delete(found.posterior.idxmax(axis=1).to_numpy() != net.truth, labels.index).mean()
-        runs.append((1 - wrong, 1 - found.expected_error, low <= wrong <= high, seconds))
-    return dict(zip(("accuracy", "claimed", "covered", "seconds"), np.mean(runs, axis=0).tolist(), strict=True))
+        seconds, wrong = time.perf_counter() - start, wrong_share(found, net.truth, labels)
+        runs.append((1 - wrong, 1 - found.expected_error, seconds))
+    return dict(zip(("accuracy", "claimed", "seconds"), np.mean(runs, axis=0).tolist(), strict=True))
+
+
+def beside(own: dict[str, Any], peers: pd.Series) -> dict[str, Any]:
+    return own | {"best peer": peers.idxmax(), "lead": round(own["accuracy"] - float(peers.max()), 3)}
 
 
 def plain_row(name: str) -> dict[str, Any]:
@@ -62,34 +86,60 @@ def plain_row(name: str) -> dict[str, Any]:
     from sknetwork.classification import DiffusionClassifier
 
     net, peers = network(name), []
-    for seed in range(DRAWS):
+    draws = 3 if len(net.truth) >= 5000 else DRAWS if len(net.truth) > 800 else 4 * DRAWS
+    for seed in range(draws):
         labels = draw_labels(net.truth, SETTINGS[0], seed)
         answers = peer_predictions(net.graph, labels)
         peers.append({peer: np.delete(answer == net.truth, labels.index).mean() for peer, answer in answers.items()})
-    best, own = pd.DataFrame(peers).mean(), measured(name, SETTINGS[0], DRAWS, False)
-    adjacency = csr_matrix(net.graph.to_scipy())
+    own, adjacency = measured(net, SETTINGS[0], draws, None), csr_matrix(net.graph.to_scipy())
     diffusion = median_seconds(lambda: DiffusionClassifier().fit_predict(adjacency, labels.to_dict()), 5)
-    return {
-        "graph": name,
-        **own,
-        "in diffusions": own["seconds"] / diffusion,
-        "best peer": best.idxmax(),
-        "its accuracy": float(best.max()),
-    }
+    own = {"graph": title(name), **own, "in diffusions": own["seconds"] / diffusion}
+    return beside(own, pd.DataFrame(peers).mean())
 
 
 def featured_row(name: str, setting: str) -> dict[str, Any]:
-    peers = (
-        pd.concat([pd.DataFrame(peer_results(name, setting, seed)).T for seed in range(NEURAL_DRAWS)])
-        .groupby(level=0)
-        .mean()
-    )
-    best = {
-        "APPNP, s": float(peers["seconds"]["APPNP"]),
-        "best peer": peers["accuracy"].idxmax(),
-        "its accuracy": float(peers["accuracy"].max()),
+    net, results = network(name), [pd.DataFrame(peer_results(name, setting, seed)).T for seed in range(NEURAL_DRAWS)]
+    peers = pd.concat(results).groupby(level=0).mean()
+    own = {"graph": title(name), "labels": setting, **measured(net, setting, NEURAL_DRAWS, net.features)}
+    return beside(own | {"APPNP, s": float(peers["seconds"]["APPNP"])}, peers["accuracy"])
+
+
+def interval_row(name: str, count: int, draws: int) -> dict[str, Any]:
+    """Without features, on clean and on noisy labels."""
+    net, row = network(name), {"graph": title(name), "labels": count, "draws": draws}
+    for kind, alpha in (("clean", 0), ("noisy", 0.2)):
+        runs = []
+        for seed in range(draws):
+            labels = random_labels(net.truth, count, alpha, np.random.default_rng(seed))
+            found = sl.infer(net.graph, labels)
+            wrong, (low, high) = wrong_share(found, net.truth, labels), found.error_interval
+            runs.append((low <= wrong <= high, high - low, found.expected_error - wrong))
+        means = np.mean(runs, axis=0).round(2).tolist()
+        row |= {f"{kind}: {column}": mean for column, mean in zip(("covered", "width", "excess"), means, strict=True)}
+    return row
+
+
+def forecast_row(name: str) -> dict[str, Any]:
+    """From a tenth of the nodes to four times as many, without features, on clean and noisy labels in turn."""
+    net, runs = network(name), []
+    count = len(net.truth) // 10
+    for seed in range(4):
+        labels = random_labels(net.truth, 4 * count, 0.2 * (seed % 2), np.random.default_rng(seed))
+        row = sl.learning_curve(net.graph, labels.iloc[:count], [4 * count]).iloc[0]
+        wrong = wrong_share(sl.infer(net.graph, labels), net.truth, labels)
+        runs.append((row.error, wrong, abs(row.error - wrong), row.low <= wrong <= row.high))
+    means = np.mean(runs, axis=0).tolist()
+    return {"graph": title(name)} | dict(zip(("forecast", "error", "mean miss", "covered"), means, strict=True))
+
+
+def labelled_tables() -> dict[str, list[dict[str, Any]]]:
+    featured, sizes = (*WITH_FEATURES, *NEIGHBOURS, *GENERATED), ((20, 20), (2000, 3))
+    return {
+        "infer on public graphs": [plain_row(name) for name in (*WITH_FEATURES, *FILES, *NEIGHBOURS, *GENERATED)],
+        "infer with features": [featured_row(name, setting) for setting in SETTINGS for name in featured],
+        "infer intervals": [interval_row(name, *size) for size in sizes for name in TESTED],
+        "infer forecasts": [forecast_row(name) for name in TESTED],
     }
-    return {"graph": name, "labels": setting} | call(measured, name, setting, NEURAL_DRAWS, True).result | best
 
 
 def at_scale(triangles: bool) -> float:
@@ -156,8 +206,5 @@ def run() -> dict[str, list[dict[str, object]]]:
         {"graph": name, "seconds": one.result, "peak MB": one.peak_mb} for name, one in large.items()
     ]
     if PUBLIC_DATA.is_dir():
-        tables["infer on public graphs"] = [
-            call(plain_row, name).result for name in ("cora", "chameleon", *FILES, *NEIGHBOURS)
-        ]
-        tables["infer with features"] = [featured_row(name, setting) for setting in SETTINGS for name in WITH_FEATURES]
+        tables |= call(labelled_tables).result
     return tables

@@ -35,7 +35,7 @@ SETTINGS = ("10%, a fifth wrong", "20 a class")
 
 @dataclass(frozen=True)
 class Network:
-    """The graph is undirected, and its nodes are 0, 1, ..."""
+    """The graph is undirected, and its nodes are 0, 1, ... An edge that is listed again has a higher weight."""
 
     graph: sl.Graph
     truth: np.ndarray

@@ -18,7 +18,8 @@ from sbmlimits.parameters import Parameter
 REACH = 16  # a measured curve is extrapolated to this many times the labels, and no further
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
 _DECAY = 0.8  # what one doubling of the labels gains, over what the last one did
-_USUAL_GAIN, _GAIN_SPREAD = 0.1, 0.06  # of a doubling, as a share of the error; it steadies the slope of few labels
+_USUAL_GAIN, _GAIN_SPREAD = 0.15, 0.08  # of a doubling, as a share of the error; it steadies the slope of few labels
+_MOST_GAIN = 0.18  # steeper curves flatten soon
 _REPEATS = 4  # subsets at each size
 
 Change = Callable[[int], tuple[float, float]]  # from a count of labels to the change in the error, and its spread
@@ -105,7 +106,8 @@ def _measured(problem: Problem, found: Estimate) -> Change:
     usual, variance = _USUAL_GAIN * skill, (_GAIN_SPREAD * skill + 0.005) ** 2
     trust = variance / (variance + noise)
     gain = min(
-        max(usual + trust * (-(steps @ (errors * weights)) / (steps @ steps) - usual), 0), 0.14 * verdict.expected_error
+        max(usual + trust * (-(steps @ (errors * weights)) / (steps @ steps) - usual), 0),
+        _MOST_GAIN * verdict.expected_error,
     )
     spread = math.sqrt(trust * noise + (0.5 * gain) ** 2)
     measured = np.maximum.accumulate(errors)[::-1]  # fewer labels are never better

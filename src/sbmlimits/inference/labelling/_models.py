@@ -30,7 +30,7 @@ class BlockModels:
         self.views, self.slices, self.graph, self.walks = views, slices, views.plain, views.walks
         self.overdispersed = bool(self.graph.degrees.var() > _OVERDISPERSED * self.graph.degrees.mean())
         self._closed, self._by_chance = self.walks.clustering(rng)
-        self._clustered = self._is_loopy(1, False)
+        self.clustered = self._is_loopy(1, False)
 
     def _is_loopy(self, excess: float, corrected: bool) -> bool:
         """Whether there are more triangles than `excess` times those of chance, or too many among the hubs."""
@@ -55,7 +55,7 @@ class BlockModels:
         A handful of labels can show neither, and then clear groups are taken to be the classes, if they are as many.
         """
         # Groups that explain extra triangles are strong, and show long before learning has settled.
-        for iterations, tolerance in (*[_TRIAL] * self._clustered, (MAX_ITERATIONS, _TOLERANCE)):
+        for iterations, tolerance in (*[_TRIAL] * self.clustered, (MAX_ITERATIONS, _TOLERANCE)):
             learner.run(iterations, tolerance)
             if not (self.is_tree_like(learner) and self._predicts(learner)):
                 return False
@@ -82,9 +82,10 @@ class BlockModels:
             return None
         graph, walks, overdispersed = self.graph, self.walks, self.overdispersed
         common, rare = _walk_starts(walks)
-        # The degrees may vary only because those of the classes do.
-        attempts = [(False, common), *([(True, common)] if overdispersed else [])]
-        if not self._clustered:  # these starts are for faint groups, which close no more triangles than chance
+        attempts = [(overdispersed, common)]
+        if not self.clustered:  # the other starts are for faint groups, which close no more triangles than chance
+            # The degrees may vary only because those of the classes do.
+            attempts = [(False, common)] * overdispersed + attempts
             attempts += [(overdispersed, _planted_start(sign * walks.contrast(3))) for sign in (1, -1)]
             attempts += [(False, rare)]
         attempts += [(overdispersed, self._spectral_start)] if graph.n_edges else []

@@ -1,7 +1,7 @@
 """The views' forecasts, pooled with weights that left-out labels decide."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, IntEnum
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,34 +13,40 @@ _FEW_LABELS = 60  # with so few, leaving one out is a poor test, and the usual w
 _ENOUGH = 3000  # labels to fit the weights
 _SPREAD, _COMMON_SPREAD, _BIAS_SPREAD = 1.7, 0.5, 0.3  # of each log weight, of all together, and of a class's bias
 _USUAL_ALPHA, _ALPHA_LABELS = 0.15, 10  # the prior of the noise, and how many labels it is worth
-_SUSPICION = 2.5  # the log odds against features that have nothing to do with the links
+
+
+class Regime(IntEnum):
+    """What tells the classes apart: links between like nodes, other patterns of links, or features."""
+
+    ALIKE, UNLIKE, FEATURES = range(3)
 
 
 class Source(Enum):
-    """Where a forecast comes from: its name for the user, its two usual weights, and whether only links inform it.
+    """Where a forecast comes from: its name for the user, whether only links inform it, and its usual weights.
 
-    The weights hold where features do not matter and where they do, before any label tests them. They gave about the
-    best mean accuracy on the graphs of benchmarks/labelled.py that are not held out.
+    There is a weight for each Regime, before any label tests it. They gave about the best mean accuracy on graphs
+    other than those held out in benchmarks/labelled.py.
     """
 
-    WALKS = "walks", 1.0, 0.015, True
-    RELATIVE_WALKS = "walks", 0.55, 0.01, True
-    MEAN_FIELD = "block model", 0.12, 0.035, True
-    PLANTED_MODEL = "block model", 0.05, 0.01, True
-    LEARNT_MODEL = "block model", 0.25, 0.25, True
-    NEIGHBOURS_LABELS = "neighbours' labels", 0.02, 0.02, True
-    DEGREES = "degrees", 0.25, 0.65, True
-    SHARED_NEIGHBOURS = "shared neighbours", 0.07, 0.25, True
-    GROUPS = "place", 0.15, 0.02, True
-    PLACE = "place", 0.12, 0.11, True
-    FEATURES = "features", 0.02, 0.6, False
-    MAIN_FEATURES = "features", 0.02, 0.7, False
-    NEIGHBOURS_FEATURES = "neighbours' features", 0.01, 0.02, False
-    SMOOTHED_FEATURES = "smoothed features", 0.01, 0.16, False
+    WALKS = "walks", True, (1.7, 0.05, 0.02)
+    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.015)
+    MEAN_FIELD = "block model", True, (0.07, 0.01, 0.03)
+    OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.02)
+    PLANTED_MODEL = "block model", True, (0.035, 0.01, 0.01)
+    OPPOSITE_MODEL = "block model", True, (0.005, 0.5, 0.03)
+    LEARNT_MODEL = "block model", True, (0.25, 0.4, 0.25)
+    NEIGHBOURS_LABELS = "neighbours' labels", True, (0.02, 0.05, 0.02)
+    DEGREES = "degrees", True, (0.1, 0.2, 0.65)
+    SHARED_NEIGHBOURS = "shared neighbours", True, (0.04, 0.15, 0.25)
+    GROUPS = "place", True, (0.15, 0.25, 0.02)
+    PLACE = "place", True, (0.08, 0.15, 0.11)
+    FEATURES = "features", False, (0.02, 0.02, 0.7)
+    MAIN_FEATURES = "features", False, (0.02, 0.02, 0.8)
+    NEIGHBOURS_FEATURES = "neighbours' features", False, (0.01, 0.02, 0.02)
+    SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.15)
 
-    def __init__(self, title: str, without_features: float, with_features: float, from_links: bool) -> None:
-        self.title, self.from_links = title, from_links
-        self.usual_weights = without_features, with_features
+    def __init__(self, title: str, from_links: bool, usual_weights: tuple[float, float, float]) -> None:
+        self.title, self.from_links, self.usual_weights = title, from_links, usual_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +56,31 @@ class Forecast:
     source: Source
     evidence: np.ndarray
 
+    def skill(self, labels: Labels) -> float:
+        """By how many standard deviations it favours the labels more than it would shuffled ones."""
+        evidence, shares = np.tanh(self.evidence[labels.nodes]), labels.counts() / len(labels)
+        evidence = evidence - evidence.mean(axis=0)
+        evidence -= (evidence @ shares)[:, None]
+        named = evidence[np.arange(len(labels)), labels.classes]
+        return float(named.sum() / np.sqrt((np.square(evidence) @ shares).sum() + 1e-12))
+
 
 def pooled(
-    forecasts: list[Forecast], labels: Labels, alpha: float | None, features_matter: bool | None
+    forecasts: list[Forecast], labels: Labels, alpha: float | None, regimes: dict[Regime, float]
 ) -> tuple[np.ndarray, dict[str, float]]:
     """Logits, ln frequency + bias + sum_v w_v evidence_v, and each view's share of them.
 
-    A labelled node's logits come from the weights that the other labels would give, to first order. If
-    `features_matter` is None, the labels decide which of the usual weights to start from.
+    A labelled node's logits come from the weights that the other labels would give, to first order. The weights'
+    prior is that of the likeliest of the `regimes`, each of which comes with the log odds against it.
     """
     sources, posterior = [forecast.source for forecast in forecasts], _Posterior(forecasts, labels, alpha)
 
-    def fit(matter: bool) -> tuple[float, np.ndarray]:
+    def fit(regime: Regime) -> tuple[float, np.ndarray]:
         # A source that comes again, with weights or directions, shares its usual weight.
-        cost, point = posterior.mode([source.usual_weights[matter] / sources.count(source) for source in sources])
-        return cost + matter * _SUSPICION, point
+        cost, point = posterior.mode([source.usual_weights[regime] / sources.count(source) for source in sources])
+        return cost + regimes[regime], point
 
-    best = min(map(fit, (False, True) if features_matter is None else [features_matter]), key=lambda one: one[0])[1]
+    best = min(map(fit, regimes), key=lambda one: one[0])[1]
     weights, biases = np.exp(best[: len(sources)]), best[len(sources) : -1]
     logits = np.tile((posterior.prior + biases).astype(np.float32), (len(forecasts[0].evidence), 1))
     for weight, forecast in zip(weights.astype(np.float32), forecasts, strict=True):

@@ -15,14 +15,16 @@ from sbmlimits.inference.labelling._errors import MOST_NOISE
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
 from sbmlimits.inference.labelling._names import judged_by_model
 from sbmlimits.inference.labelling._noise import Labels, fit_noise
-from sbmlimits.inference.labelling._pool import Forecast, Source, pooled
+from sbmlimits.inference.labelling._pool import Forecast, Regime, Source, pooled
 from sbmlimits.inference.labelling._shift import Sample
-from sbmlimits.inference.labelling._spreading import Folds, log_evidence, propagated
+from sbmlimits.inference.labelling._spreading import Folds, log_evidence, mean_field, propagated
 from sbmlimits.inference.labelling._verdict import Verdict, judged
 from sbmlimits.inference.labelling._views import Views
 
 _HEARSAY = 0.15  # what is left of the links' evidence in a clear group that holds no label
-_AFFORDABLE = 300_000  # edges times classes, up to which belief propagation is run fold by fold
+_AFFORDABLE = 300_000  # edges times the terms of a message, up to which belief propagation is run fold by fold
+_CLEARLY_ALIKE = 8  # standard deviations; paths of two steps give some skill even where like avoids like
+_SUSPICION = 2.5  # the log odds against a regime that the data without labels do not suggest
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +67,16 @@ class Estimator:
 
     def pool(self, labels: Labels, known: Known, learner: Learner | None = None) -> tuple[np.ndarray, dict[str, float]]:
         """Logits from all views, and each one's share of them."""
-        forecasts = [*self.views.forecasts(labels), *self._propagated(labels, learner)]
+        folds = Folds(labels, self.graph.n_nodes)
+        forecasts = [*self.views.forecasts(folds), *self._planted(folds)]
+        if learner and self.models.is_tree_like(learner):  # then a belief without the node's label is a fair forecast
+            forecasts.append(Forecast(Source.LEARNT_MODEL, log_evidence(learner)))
         adrift, unnamed = self.views.walks.adrift(labels), self.views.unnamed(labels)
         for forecast in forecasts:
             if forecast.source.from_links:
                 forecast.evidence[adrift] = 0
                 forecast.evidence[unnamed] *= _HEARSAY
-        return pooled(forecasts, labels, known.alpha, self.views.features_matter)
+        return pooled(forecasts, labels, known.alpha, self._regimes())
 
     def assessed(self, logits: np.ndarray, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
@@ -81,13 +86,25 @@ class Estimator:
         # Only a correction for the classes' shares can change an answer.
         return beliefs, verdict if sample.mixes is None else judged(beliefs, sample, known.alpha, self.rng)
 
-    def _propagated(self, labels: Labels, learner: Learner | None) -> Iterator[Forecast]:
-        """On a tree-like graph, a learnt model's belief in a node without its own label is a fair forecast."""
-        if learner and self.models.is_tree_like(learner):
-            yield Forecast(Source.LEARNT_MODEL, log_evidence(learner))
-        if self.graph.n_edges * labels.groups <= _AFFORDABLE:
-            folds = Folds(labels, self.graph.n_nodes)
-            yield Forecast(Source.PLANTED_MODEL, propagated(self.slices, self.views.walks.contrast(), folds))
+    def _planted(self, folds: Folds) -> Iterator[Forecast]:
+        """Planted partitions in which like links to like and, unless that is clearly so, the opposite."""
+        labels, contrast, (plain, *weighted) = folds.labels, self.views.walks.contrast(), self.views.undirected
+        yield (alike := Forecast(Source.MEAN_FIELD, mean_field(plain, contrast, folds)))
+        yield from (Forecast(Source.MEAN_FIELD, mean_field(links, contrast, folds)) for links in weighted)
+        source, against = Source.PLANTED_MODEL, -min(contrast, 0.9 / (labels.groups - 1))
+        if (skill := alike.skill(labels)) < _CLEARLY_ALIKE:
+            yield (unlike := Forecast(Source.OPPOSITE_FIELD, mean_field(plain, against, folds)))
+            if unlike.skill(labels) > skill:
+                source, contrast = Source.OPPOSITE_MODEL, against
+        if self.graph.n_edges * labels.groups ** (1 if contrast > 0 else 2) <= _AFFORDABLE:
+            yield Forecast(source, propagated(self.slices, contrast, folds))
+
+    def _regimes(self) -> dict[Regime, float]:
+        """The log odds against each. Features that follow the links are no noise, and triangles join like nodes."""
+        if self.views.features_matter:
+            return {Regime.FEATURES: 0}
+        regimes = {Regime.ALIKE: 0, Regime.UNLIKE: _SUSPICION * self.models.clustered}
+        return regimes if self.views.features_matter is False else regimes | {Regime.FEATURES: _SUSPICION}
 
     def _by_model(self, learner: Learner) -> Estimate:
         labels, known = learner.labels, learner.known

@@ -1,16 +1,15 @@
 """Labelled nodes are often no random sample. What can be seen of that: their classes, and their degrees."""
 
 import numpy as np
-from scipy.special import chdtri, softmax
+from scipy.special import chdtri, fdtrc, softmax
 
 from sbmlimits.inference.labelling._em import Known
 from sbmlimits.inference.labelling._errors import DEPENDENCE
 from sbmlimits.inference.labelling._noise import Labels, label_probability
 
 _CHANCE = 1e-3  # a random sample is taken for a skewed one this often
-_FEWEST = 30  # with fewer labels, leaving one out skews the beliefs by itself
+_FEWEST = 30  # labels more than classes; with fewer, leaving one out skews the beliefs by itself
 _BINS = 5
-_PRIOR_COUNT = 1.0  # of each class in the shares' prior
 _AS_GUESS = (0.4, 1.6)  # the Beta law of how far towards a guess a stratum without labels falls
 _MOST_TESTED, _MOST_OTHERS, _RESAMPLINGS = 4000, 20_000, 200
 
@@ -76,25 +75,38 @@ def _label_shares(
     (Lipton, Wang and Smola 2018). Where beliefs are too weak to say, the shares spread out as their prior does.
     """
     counts, groups, indicators = labels.counts(), labels.groups, labels.indicators()
-    target, noise = others.mean(axis=0, dtype=float), np.cov(held_out.T) + 1e-4 * np.eye(groups)
-    gap = held_out.mean(axis=0) - target
-    skewed = gap @ np.linalg.solve(noise * (1 / len(labels) + 1 / len(others)), gap) > chdtri(groups - 1, _CHANCE)
-    if not ((skewed and len(labels) >= _FEWEST) or labels.by_quota()):
+    target = others.mean(axis=0, dtype=float)
+    if not (labels.by_quota() or _differ(held_out, target, len(others))):
         return None
     means = indicators.T @ held_out / np.maximum(counts, 1)[:, None]
     within = np.cov((held_out - means[labels.classes]).T) + 1e-4 * np.eye(groups)
     trust = np.linalg.inv(within * (1 / np.maximum(counts, 1).mean() / groups + 1 / len(others)))
-    stiffness = groups * (groups * _PRIOR_COUNT + 1)  # one over the prior's variance
     # A class that falls short of a quota is rare. Otherwise the labels' own shares are only a hint.
-    centre = (counts + 0.5) / (counts + 0.5).mean() if labels.by_quota() else (groups * labels.frequencies() + 1) / 2
-    drawn = rng.dirichlet(_PRIOR_COUNT * centre, len(resampled))
+    centre = counts / counts.mean() if labels.by_quota() else (groups * labels.frequencies() + 1) / 2
+    centre = np.maximum(centre, 0.01)
+    # Each share's prior has a spread as large as its mean.
+    drawn, stiffness = rng.exponential(centre, (len(resampled), groups)), groups * (groups + 1) / centre**2
+    drawn /= drawn.sum(axis=1, keepdims=True)
+    summing = 1e3 * groups**2  # holds the shares' sum at 1
     for shares, weights in zip(drawn, resampled, strict=True):
         members = indicators.T * weights
         profile = (members @ held_out + 1e-9 * target) / (members.sum(axis=1) + 1e-9)[:, None] - target
         # The likeliest shares under a prior centred on a draw from itself are a draw from the posterior.
-        curvature = profile @ trust @ profile.T + stiffness * (np.eye(groups) + 1e3)
-        shares[:] = np.maximum(np.linalg.solve(curvature, stiffness * (shares + 1e3)), 0.05 / groups)
+        curvature = profile @ trust @ profile.T + np.diag(stiffness) + summing
+        shares[:] = np.maximum(np.linalg.solve(curvature, stiffness * shares + summing), 0.05 * centre / groups)
     return drawn / drawn.sum(axis=1, keepdims=True)
+
+
+def _differ(held_out: np.ndarray, target: np.ndarray, others: int) -> bool:
+    """Hotelling's test of whether the mean held-out belief is the `target`, itself a mean of so many `others`."""
+    (count, groups), gap = held_out.shape, held_out.mean(axis=0) - target
+    if count < _FEWEST + groups:
+        return False
+    noise = (np.cov(held_out.T) + 1e-4 * np.eye(groups)) * (1 / count + 1 / others)
+    rest = count - groups + 1
+    return bool(
+        fdtrc(groups - 1, rest, gap @ np.linalg.solve(noise, gap) * rest / (groups - 1) / (count - 1)) < _CHANCE
+    )
 
 
 def _degree_strata(degrees: np.ndarray, labelled: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """Forecasts that spread the labels along links. Loops echo a label, so one fold of labels is hidden at a time."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +18,7 @@ _PROBES = 4
 _NOISE = 0.2  # that the planted partitions assume
 # Both stop early: on a graph that is no block model, the fixed points predict worse than the way to them.
 _FIELD_STEPS, _MESSAGE_STEPS = 6, 18
+_LEARNING_STEPS = 42
 _FLOOR = 1e-4  # added to a belief, so that no forecast has a veto
 
 
@@ -72,7 +72,9 @@ def walks(links: Any, length: int, folds: Folds) -> Iterator[np.ndarray]:
     for scale in (1, np.abs(reached).sum(axis=0) + 1e-20):
         scaled = excess / scale
         found = folds.held_out(scaled - (scaled @ degrees)[..., None] / (degrees.sum() or 1))
-        yield np.arcsinh(found / (found.std() + 1e-20)) / math.sqrt(folds.labels.groups)
+        yield (
+            np.arcsinh(found / (found.std() + 1e-20)) / folds.labels.groups
+        )  # with more classes, walks blur more of them
 
 
 def mean_field(links: Any, contrast: float, folds: Folds) -> np.ndarray:
@@ -92,18 +94,21 @@ def mean_field(links: Any, contrast: float, folds: Folds) -> np.ndarray:
 
     for step in range(_FIELD_STEPS):
         sent = np.float32(contrast) * ratios(evidence + given)
-        heard = _by_class(links @ _by_node(np.log(sent + np.float32(1 - contrast))), given.shape)
+        heard = _by_class(links @ _by_node(np.log(np.maximum(sent + np.float32(1 - contrast), 0.05))), given.shape)
         heard -= (sent @ weights)[..., None] * degrees
         evidence = (evidence + heard) / 2 if step else heard
     return folds.held_out(np.log(ratios(evidence) + _FLOOR / sizes[:, None, None]))
 
 
 def propagated(slices: Slices, contrast: float, folds: Folds) -> np.ndarray:
-    """Log evidence from belief propagation on a degree-corrected planted partition."""
+    """Log evidence from belief propagation on a degree-corrected planted partition.
+
+    Classes can avoid each other in many ways, so from a negative contrast each fold goes on to learn its own.
+    """
     found = np.empty((folds.labels.groups, folds.count, folds.n), np.float32)
     for fold in range(folds.count):
-        run = Learner(slices, folds.labels[folds.of != fold], True, Start(contrast), fixed=True)
-        run.run(_MESSAGE_STEPS, 5e-3)
+        run = Learner(slices, folds.labels[folds.of != fold], True, Start(contrast), fixed=contrast > 0)
+        run.run(_MESSAGE_STEPS if contrast > 0 else _LEARNING_STEPS, 5e-3)
         found[:, fold] = log_evidence(run).T
     return folds.held_out(found)
 

@@ -22,7 +22,7 @@ from sbmlimits.inference.labelling._matrices import (
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._pool import Forecast, Source
 from sbmlimits.inference.labelling._ridge import regression
-from sbmlimits.inference.labelling._spreading import Folds, mean_field, walk_length, walks
+from sbmlimits.inference.labelling._spreading import Folds, walk_length, walks
 from sbmlimits.inference.labelling._walks import Walks
 
 _PLACE_RANK = 24
@@ -61,12 +61,11 @@ class Views:
         alike = np.einsum("ij,ij->i", self.walks.adjacency @ self.features, self.features).sum(dtype=float) / 2
         return bool(abs(alike) > _ALIKE * spread) or None
 
-    def forecasts(self, labels: Labels) -> Iterator[Forecast]:
+    def forecasts(self, folds: Folds) -> Iterator[Forecast]:
         """For each view, evidence by node and class. No node's evidence has seen its own label."""
-        folds = Folds(labels, self.graph.n_nodes)
-        for links, length in zip(self._undirected, self._walk_lengths, strict=True):
+        labels = folds.labels
+        for links, length in zip(self.undirected, self._walk_lengths, strict=True):
             yield from map(Forecast, (Source.WALKS, Source.RELATIVE_WALKS), walks(links, length, folds))
-            yield Forecast(Source.MEAN_FIELD, mean_field(links, self.walks.contrast(), folds))
         for source, view in self._regressors(labels):
             # Near the frequencies this is the log evidence, and far from them it grows as a logarithm does.
             evidence = np.arcsinh(labels.groups * regression(view, labels))
@@ -100,7 +99,7 @@ class Views:
         return bool(spectrum[-self._groups - 1 :][0] > _GAP * spectrum[-self._groups - 6 :][0])
 
     @cached_property
-    def _undirected(self) -> list[Any]:
+    def undirected(self) -> list[Any]:
         """The adjacency matrix, and the weighted one if that differs."""
         if not self._weighted:
             return [self.walks.adjacency]
@@ -112,13 +111,13 @@ class Views:
     def _links(self) -> list[Any]:
         """The undirected matrices and, if links have directions, those out of each node and into it."""
         if not self.graph.directed:
-            return self._undirected
+            return self.undirected
         out = self.graph.to_scipy().astype(np.float32)
-        return [*self._undirected, out, out.T.tocsr()]
+        return [*self.undirected, out, out.T.tocsr()]
 
     @cached_property
     def _walk_lengths(self) -> list[int]:
-        return [walk_length(links, self._groups, self._rng) for links in self._undirected]
+        return [walk_length(links, self._groups, self._rng) for links in self.undirected]
 
     @cached_property
     def _singular(self) -> list[np.ndarray]:
@@ -165,7 +164,7 @@ class Views:
         """Personalised PageRank means of the features, up to a factor."""
         with_loops = self.walks.adjacency + sparse.eye_array(self.graph.n_nodes, dtype=np.float32, format="csr")
         step, smoothed = normalised(with_loops) * (1 - _RESTART), self.features / _RESTART
-        for _ in range(_SMOOTHING_STEPS):
+        for _ in range(min(_SMOOTHING_STEPS, self._walk_lengths[0])):
             smoothed = step @ smoothed
             smoothed += self.features
         return smoothed
