@@ -50,6 +50,18 @@ def test_left_out_forecasts_do_not_see_their_label(view):
     assert (regression(rows, labels)[:count].argmax(axis=1) == labels.classes).mean() == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.parametrize(("count", "width"), [(60, 10), (40, 100), (330, 400)])
+def test_a_left_out_forecast_is_that_of_a_refit(count, width, monkeypatch):
+    monkeypatch.setattr("sbmlimits.inference.labelling._ridge._PENALTIES", np.ones(1))
+    rng = np.random.default_rng(2)
+    rows, classes = rng.normal(1, 1, (count, width)).astype(np.float32), rng.integers(3, size=count)
+    others, targets = rows[1:] - rows[1:].mean(axis=0), np.eye(3)[classes[1:]]
+    penalty = rows[:300].var(axis=0).sum()
+    refit = np.linalg.solve(others.T @ others + penalty * np.eye(width), others.T @ targets)
+    found = regression(rows, Labels(np.arange(count), classes, 3))[0]
+    assert found == pytest.approx((rows[0] - rows[1:].mean(axis=0)) @ refit, abs=1e-3)
+
+
 def test_it_beats_label_spreading_and_noise_features_cost_nothing():
     (graph, truth), errors = geometric(), []
     for seed in range(3):
@@ -85,7 +97,35 @@ def test_gaussian_features_reach_the_prediction(model, separation):
     labels = pd.Series(drawn.observed[:, 0].astype(int)).loc[lambda symbols: symbols < model.groups]
     found = sl.infer(drawn.graph, labels, drawn.observed[:, 1:])
     wrong = (found.posterior.idxmax(axis=1) != drawn.truth).mean()
-    assert wrong == pytest.approx(sl.density_evolution(model, side).error, abs=0.007)
+    assert wrong == pytest.approx(sl.density_evolution(model, side).error, abs=0.005)
+
+
+def test_classes_that_avoid_each_other_are_found_among_triangles():
+    rng = np.random.default_rng(0)
+    points, truth = rng.random((1000, 2)), rng.integers(2, size=1000)
+    ends = np.stack([np.arange(1000).repeat(19), KDTree(points).query(points, 20)[1][:, 1:].ravel()])
+    kept = rng.random(19_000) < np.where(truth[ends[0]] == truth[ends[1]], 0.06, 0.5)
+    graph, errors = sl.Graph.from_edges(*ends[:, kept], 1000), []
+    for seed in range(4):
+        found = sl.infer(graph, labels := some_labels(truth, 100, 0.2, seed))
+        assert found.pooled
+        errors.append(true_error(found, truth, labels))
+    assert np.mean(errors) < 0.1
+
+
+def test_a_class_between_two_others_is_found_from_its_features():
+    graph, rng = geometric()[0], np.random.default_rng(3)
+    truth = rng.integers(3, size=3000)
+    found = sl.infer(graph, labels := some_labels(truth, 150, 0.1), truth + rng.normal(0, 0.25, 3000))
+    assert true_error(found, truth, labels) < 0.06  # the best possible is 0.03
+
+
+def test_noise_features_cost_little_with_a_dozen_labels():
+    (graph, truth), costs = geometric(n=150, groups=2), []
+    for seed in range(20):
+        labels, noise = some_labels(truth, 12, 0.1, seed), np.random.default_rng(seed).normal(size=(150, 20))
+        costs.append(np.diff([true_error(sl.infer(graph, labels, given), truth, labels) for given in (None, noise)]))
+    assert np.mean(costs) < 0.01
 
 
 def test_directions_and_weights_are_heard():
@@ -98,17 +138,43 @@ def test_directions_and_weights_are_heard():
     assert true_error(sl.infer(sl.Graph.from_edges(*ends, 2000, weights=weights), labels), drawn.truth, labels) < 0.1
 
 
-@pytest.mark.parametrize(("count", "alpha"), [(20, 0), (20, 0.2), (300, 0), (300, 0.2)])
-def test_the_interval_covers_and_the_estimate_does_not_flatter(count, alpha):
-    (graph, truth), covered, flattery = geometric(), [], []
-    for seed in range(20):
+@pytest.mark.parametrize("alpha", [0, 0.2])
+@pytest.mark.parametrize(("count", "draws", "widest"), [(20, 20, 0.65), (300, 20, 0.32), (2000, 8, 0.25)])
+def test_the_interval_covers_and_the_estimate_does_not_flatter(count, draws, widest, alpha):
+    (graph, truth), covered, flattery, widths = geometric(), [], [], []
+    for seed in range(draws):
         labels = some_labels(truth, count, alpha, seed)
         found = sl.infer(graph, labels)
         wrong = true_error(found, truth, labels)
         covered.append(found.error_interval[0] <= wrong <= found.error_interval[1])
         flattery.append(wrong - found.expected_error)
+        widths.append(np.ptp(found.error_interval))
+    assert np.mean(widths) < widest
     assert np.mean(covered) >= 0.85
     assert np.mean(flattery) < 0.05
+
+
+def test_confident_mistakes_are_not_taken_for_label_noise():
+    """A tenth of the nodes are in a class that nothing about them shows, and every label is right."""
+    drawn, rng, misses = sl.sample(sl.Planted(3, 0.9, 6), n=1500), np.random.default_rng(0), []
+    ring = np.argsort(drawn.truth)
+    ends = np.hstack([drawn.graph.edges(), [ring[1:], ring[:-1]], [ring[2:], ring[:-2]]])
+    truth = (drawn.truth + (rng.random(1500) < 0.1) * rng.integers(1, 3, 1500)) % 3
+    for seed in range(10):
+        found = sl.infer(sl.Graph.from_edges(*ends, 1500), labels := some_labels(truth, 300, 0, seed))
+        misses.append(true_error(found, truth, labels) - np.array([found.expected_error, found.error_interval[1]]))
+    flattery, uncovered = np.transpose(misses)
+    assert flattery.mean() < 0.05
+    assert (uncovered > 0).mean() < 0.15
+
+
+def test_labels_on_hubs_only_do_not_flatter():
+    drawn = sl.sample(sl.Planted(3, 0.65, 6, degree_exponent=2.2), n=2000)
+    hubs = np.argsort(-drawn.graph.degrees)[:150]
+    found = sl.infer(drawn.graph, labels := pd.Series(drawn.truth[hubs], hubs))
+    wrong = true_error(found, drawn.truth, labels)
+    assert wrong - 0.05 < found.expected_error
+    assert found.error_interval[0] < wrong < found.error_interval[1]
 
 
 def test_a_known_alpha_narrows_the_interval():
@@ -119,7 +185,7 @@ def test_a_known_alpha_narrows_the_interval():
         blind, told = sl.infer(graph, labels), sl.infer(graph, labels, alpha=0.2)
         assert np.ptp(told.error_interval) < np.ptp(blind.error_interval)
         misses.append(told.expected_error - true_error(told, truth, labels))
-    assert abs(np.mean(misses)) < 0.03
+    assert np.abs(misses).mean() < 0.03
 
 
 def test_coin_flips_are_no_better_than_guessing():
@@ -138,7 +204,7 @@ def test_as_many_labels_from_each_class_do_not_make_a_rare_class_common():
         found = [sl.infer(graph, pd.Series(truth[nodes], nodes), shares=shares) for shares in (None, {0: 11, 1: 1})]
         called.append([one.posterior.idxmax(axis=1).mean() for one in found])
     blind, told = np.mean(called, axis=0)
-    assert blind < 2 * truth.mean()
+    assert blind == pytest.approx(truth.mean(), abs=0.03)
     assert told == pytest.approx(truth.mean(), abs=0.02)
 
 
@@ -146,6 +212,21 @@ def test_a_component_without_labels_is_in_doubt():
     drawn = sl.sample(sl.Planted(2, 0.95, 10), n=1000)
     graph = nx.disjoint_union(nx.from_scipy_sparse_array(drawn.graph.to_scipy()), nx.cycle_graph(8))
     assert sl.infer(graph, some_labels(drawn.truth, 100)).posterior[0][1000:].to_numpy() == pytest.approx(0.5, abs=0.1)
+    cliques = nx.disjoint_union(nx.barbell_graph(20, 0), nx.cycle_graph(3))
+    found = sl.infer(cliques, {node: node // 20 for node in range(0, 40, 4)})
+    assert found.pooled
+    assert found.posterior[0][40:].to_numpy() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", [3, 20])
+def test_a_group_that_no_label_names_rightly_is_found_or_in_doubt(seed):
+    drawn = sl.sample(sl.Planted(5, 0.9, 15), noisy(0.2, 0.01, 5), 2000, seed)
+    found = sl.infer(drawn.graph, pd.Series(drawn.observed).loc[lambda symbols: symbols < 5])
+    right = (found.posterior.idxmax(axis=1) == drawn.truth).groupby(drawn.truth).mean() > 0.99
+    confidence = found.posterior.max(axis=1).groupby(drawn.truth).mean()
+    assert right.sum() >= 4
+    assert (confidence[right] > 0.8).all()
+    assert (confidence[~right] < 0.5).all()
 
 
 @pytest.mark.parametrize("seed", [9, 11])

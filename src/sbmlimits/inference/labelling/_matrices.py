@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 _FEATURE_RANK = 200
+_LANDMARKS, _LOCALITY = 64, 2  # a typical pair of nodes has a likeness of exp(-_LOCALITY)
 _FURTHEST = 5  # standard deviations; outliers would drown a regression
 
 
@@ -66,6 +67,23 @@ def emphasised(matrix: np.ndarray) -> np.ndarray:
     """
     values, vectors = np.linalg.eigh((matrix.T @ matrix).astype(float))
     return unit_rows(matrix @ (vectors * np.sqrt(np.maximum(values, 0) / (values[-1] or 1))).astype(np.float32))
+
+
+def likenesses(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Nystrom's features of a Gaussian kernel. A linear view cannot single out a class that lies between two others."""
+    marks = matrix[rng.permutation(len(matrix))[:_LANDMARKS]]
+
+    def distances(rows: np.ndarray) -> np.ndarray:
+        squares = rows @ (-2 * marks.T)
+        squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+        squares += np.einsum("ij,ij->i", marks, marks)
+        return np.maximum(squares, 0, out=squares)
+
+    between, found = distances(marks), distances(matrix)
+    found *= (scale := -_LOCALITY / (between.mean() or 1))
+    values, vectors = np.linalg.eigh(np.exp(scale * between.astype(float)))
+    kept = values > 1e-4 * values[-1]
+    return np.exp(found, out=found) @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 
 
 def leading_vectors(matrix: Any, rank: int, rounds: int, rng: np.random.Generator) -> np.ndarray:

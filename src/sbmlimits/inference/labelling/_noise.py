@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sbmlimits.models import SideInfo
-
 _MOST_TESTED = 10_000  # enough to find alpha to 0.005
 _GRID = (np.arange(60) + 0.5) / 60
 _WIDEST_INTERVAL = 0.3
@@ -49,7 +47,7 @@ class Labels:
 
     def likelihood(self, alpha: float) -> np.ndarray:
         """P(label | class), a row for each class."""
-        return SideInfo.noisy(alpha, 1, self.groups).matrix[:, :-1]
+        return label_probability(np.eye(self.groups), alpha, self.groups)
 
     def indicators(self) -> np.ndarray:
         """A row for each label, with a 1 in the column of its class."""

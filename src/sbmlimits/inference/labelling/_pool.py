@@ -1,7 +1,7 @@
 """The views' forecasts, pooled with weights that left-out labels decide."""
 
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, unique
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,6 +21,7 @@ class Regime(IntEnum):
     ALIKE, UNLIKE, FEATURES = range(3)
 
 
+@unique
 class Source(Enum):
     """Where a forecast comes from: its name for the user, whether only links inform it, and its usual weights.
 
@@ -28,22 +29,23 @@ class Source(Enum):
     other than those held out in benchmarks/labelled.py.
     """
 
-    WALKS = "walks", True, (1.7, 0.05, 0.02)
-    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.015)
-    MEAN_FIELD = "block model", True, (0.07, 0.01, 0.03)
-    OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.02)
-    PLANTED_MODEL = "block model", True, (0.035, 0.01, 0.01)
+    WALKS = "walks", True, (1.7, 0.05, 0.1)
+    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.02)
+    MEAN_FIELD = "block model", True, (0.07, 0.01, 0.1)
+    OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.015)
+    PLANTED_MODEL = "block model", True, (0.035, 0.01, 0.015)
     OPPOSITE_MODEL = "block model", True, (0.005, 0.5, 0.03)
     LEARNT_MODEL = "block model", True, (0.25, 0.4, 0.25)
     NEIGHBOURS_LABELS = "neighbours' labels", True, (0.02, 0.05, 0.02)
-    DEGREES = "degrees", True, (0.1, 0.2, 0.65)
-    SHARED_NEIGHBOURS = "shared neighbours", True, (0.04, 0.15, 0.25)
-    GROUPS = "place", True, (0.15, 0.25, 0.02)
-    PLACE = "place", True, (0.08, 0.15, 0.11)
-    FEATURES = "features", False, (0.02, 0.02, 0.7)
-    MAIN_FEATURES = "features", False, (0.02, 0.02, 0.8)
+    DEGREES = "degrees", True, (0.1, 0.2, 0.35)
+    SHARED_NEIGHBOURS = "shared neighbours", True, (0.04, 0.15, 0.2)
+    GROUPS = "place", True, (0.15, 0.25, 0.04)
+    PLACE = "place", True, (0.08, 0.15, 0.08)
+    FEATURES = "features", False, (0.02, 0.02, 0.3)
+    MAIN_FEATURES = "features", False, (0.02, 0.02, 0.6)
+    LIKE_FEATURES = "features", False, (0.02, 0.02, 0.4)
     NEIGHBOURS_FEATURES = "neighbours' features", False, (0.01, 0.02, 0.02)
-    SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.15)
+    SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.22)
 
     def __init__(self, title: str, from_links: bool, usual_weights: tuple[float, float, float]) -> None:
         self.title, self.from_links, self.usual_weights = title, from_links, usual_weights

@@ -76,7 +76,7 @@ class Estimator:
             if forecast.source.from_links:
                 forecast.evidence[adrift] = 0
                 forecast.evidence[unnamed] *= _HEARSAY
-        return pooled(forecasts, labels, known.alpha, self._regimes())
+        return pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
 
     def assessed(self, logits: np.ndarray, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
@@ -99,11 +99,13 @@ class Estimator:
         if self.graph.n_edges * labels.groups ** (1 if contrast > 0 else 2) <= _AFFORDABLE:
             yield Forecast(source, propagated(self.slices, contrast, folds))
 
-    def _regimes(self) -> dict[Regime, float]:
+    def _regimes(self, forecasts: list[Forecast]) -> dict[Regime, float]:
         """The log odds against each. Features that follow the links are no noise, and triangles join like nodes."""
         if self.views.features_matter:
             return {Regime.FEATURES: 0}
-        regimes = {Regime.ALIKE: 0, Regime.UNLIKE: _SUSPICION * self.models.clustered}
+        regimes = {Regime.ALIKE: 0.0}
+        if any(forecast.source is Source.OPPOSITE_FIELD for forecast in forecasts):
+            regimes[Regime.UNLIKE] = _SUSPICION * self.models.clustered
         return regimes if self.views.features_matter is False else regimes | {Regime.FEATURES: _SUSPICION}
 
     def _by_model(self, learner: Learner) -> Estimate:

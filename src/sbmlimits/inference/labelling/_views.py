@@ -13,6 +13,7 @@ from sbmlimits.inference.labelling._matrices import (
     damped_rows,
     emphasised,
     leading_vectors,
+    likenesses,
     normalised,
     reduced,
     row_sums,
@@ -157,6 +158,7 @@ class Views:
     def _from_features(self) -> Iterator[tuple[Source, np.ndarray]]:
         yield Source.FEATURES, self.features
         yield Source.MAIN_FEATURES, emphasised(self.features)
+        yield Source.LIKE_FEATURES, likenesses(self.features, self._rng)
         yield Source.NEIGHBOURS_FEATURES, normalised(self.walks.adjacency, power=1) @ self.features
         yield Source.SMOOTHED_FEATURES, emphasised(self._smoothed())
 
