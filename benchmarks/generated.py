@@ -64,3 +64,13 @@ def food_web(rng: np.random.Generator, n: int = 2000) -> Parts:
     prey = KDTree(places).query(places[eaters] - [1.8, 0, 0] + rng.normal(0, 0.3, (len(eaters), 3)))[1]
     truth = np.digitize(level + rng.normal(0, 0.05, n), [0.3, 0.55, 0.8])
     return np.stack([eaters, prey]), truth, words(truth, 15, 0.15, rng)
+
+
+def purchases(rng: np.random.Generator, n: int = 2400) -> Parts:
+    """A third of the nodes are goods, which the others buy by taste and fame. Four classes share out the tastes."""
+    tastes, goods = rng.normal(size=(n, 4)), n // 3
+    appeal = 1.2 * tastes[goods:] @ tastes[:goods].T + rng.normal(0, 0.7, goods) + rng.gumbel(size=(n - goods, goods))
+    bought = np.argsort(-appeal, axis=1)[:, :5]
+    truth = (tastes + rng.normal(0, 0.3, (n, 4)) + [0.5, 0.2, 0, -0.3]).argmax(axis=1)
+    features = tastes @ rng.normal(0, 0.2, (4, 20)) + rng.normal(size=(n, 20))
+    return np.stack([np.arange(goods, n).repeat(5), bought.ravel()]), truth, features.astype(np.float32)

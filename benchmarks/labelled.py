@@ -27,9 +27,9 @@ NEIGHBOURS = {
 }
 GENERATED = {
     name: getattr(generated, name.replace(" ", "_"))
-    for name in ("regions", "communities", "citations", "teams", "food web")
+    for name in ("regions", "communities", "citations", "teams", "food web", "purchases")
 }
-HELD_OUT = ("diabetes", "citations", "teams", "food web")  # no constant of `infer` was chosen on these
+HELD_OUT = ("diabetes", "citations", "teams", "purchases")  # no constant of `infer` was chosen on these
 SETTINGS = ("10%, a fifth wrong", "20 a class")
 
 

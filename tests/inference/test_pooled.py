@@ -168,6 +168,30 @@ def test_confident_mistakes_are_not_taken_for_label_noise():
     assert (uncovered > 0).mean() < 0.15
 
 
+def test_few_labels_do_not_make_a_block_model_of_a_graph_without_triangles():
+    """Two-mode and geometric: any way to cut it up gives sure groups, and these are not the classes."""
+    rng = np.random.default_rng(0)
+    points, flattery = rng.random((1200, 2)), []
+    near = KDTree(points[600:]).query(points[:600], 6)[1] + 600
+    graph, truth = sl.Graph.from_edges(np.arange(600).repeat(6), near.ravel(), 1200), (points[:, 0] * 8).astype(int) % 3
+    for seed in range(30):
+        found = sl.infer(graph, labels := some_labels(truth, 20, 0, seed))
+        assert found.pooled
+        flattery.append(true_error(found, truth, labels) - found.expected_error)
+    assert np.mean(flattery) < 0.05
+
+
+@pytest.mark.parametrize("count", [20, 200])
+def test_couplings_fitted_to_the_labels_do_not_flatter_a_faint_model(count):
+    drawn, flattery = sl.sample(sl.Planted(5, 0.35, 8), n=2000), []
+    for seed in range(10):
+        found = sl.infer(drawn.graph, labels := some_labels(drawn.truth, count, 0, seed))
+        assert found.alpha is None
+        assert found.suspects.probability_wrong.max() < 0.5
+        flattery.append(true_error(found, drawn.truth, labels) - found.expected_error)
+    assert np.mean(flattery) < 0.05
+
+
 def test_labels_on_hubs_only_do_not_flatter():
     drawn = sl.sample(sl.Planted(3, 0.65, 6, degree_exponent=2.2), n=2000)
     hubs = np.argsort(-drawn.graph.degrees)[:150]
@@ -212,8 +236,8 @@ def test_a_component_without_labels_is_in_doubt():
     drawn = sl.sample(sl.Planted(2, 0.95, 10), n=1000)
     graph = nx.disjoint_union(nx.from_scipy_sparse_array(drawn.graph.to_scipy()), nx.cycle_graph(8))
     assert sl.infer(graph, some_labels(drawn.truth, 100)).posterior[0][1000:].to_numpy() == pytest.approx(0.5, abs=0.1)
-    cliques = nx.disjoint_union(nx.barbell_graph(20, 0), nx.cycle_graph(3))
-    found = sl.infer(cliques, {node: node // 20 for node in range(0, 40, 4)})
+    ring = nx.disjoint_union(nx.circulant_graph(40, [1, 2, 3]), nx.cycle_graph(3))
+    found = sl.infer(ring, {node: node // 20 for node in range(0, 40, 4)})
     assert found.pooled
     assert found.posterior[0][40:].to_numpy() == pytest.approx(0.5, abs=0.1)
 

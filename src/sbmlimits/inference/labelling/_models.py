@@ -10,7 +10,7 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._em import Known, Learner, Start, Starter
 from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
 from sbmlimits.inference.labelling._views import Views
-from sbmlimits.inference.labelling._walks import Walks
+from sbmlimits.inference.labelling._walks import PATHS, Walks
 from sbmlimits.inference.scores import best_match
 
 MAX_ITERATIONS = 300
@@ -30,24 +30,33 @@ class BlockModels:
         self.views, self.slices, self.graph, self.walks = views, slices, views.plain, views.walks
         self.overdispersed = bool(self.graph.degrees.var() > _OVERDISPERSED * self.graph.degrees.mean())
         self._closed, self._by_chance = self.walks.clustering(rng)
+        self._rng = rng
         self.clustered = self._is_loopy(1, False)
 
     def _is_loopy(self, excess: float, corrected: bool) -> bool:
         """Whether there are more triangles than `excess` times those of chance, or too many among the hubs."""
-        too_many = self._closed > 1.25 * self._by_chance * excess + 1e-3
-        return bool(too_many or (corrected and self._by_chance > _LOOPY))
+        return _exceeds(self._closed, self._by_chance * excess) or bool(corrected and self._by_chance > _LOOPY)
+
+    def _is_ruled_out(self, labels: Labels) -> bool:
+        """By more triangles than classes that never mix would close, or by more structure than the classes can hold.
+
+        The second takes singular vectors, so it is asked only where short loops hint at it or labels could not tell.
+        """
+        if self._is_loopy(labels.groups, self.overdispersed):
+            return True
+        in_doubt = self.clustered or is_handful(labels) or _exceeds(*self.walks.clustering(self._rng, 3))
+        return in_doubt and self.views.has_further_structure()
 
     def is_tree_like(self, learner: Learner) -> bool:
         excess = np.linalg.matrix_power(learner.mixing / learner.mixing.sum(axis=0), 3).trace()
         return not self._is_loopy(excess, learner.degree_corrected)
 
-    def ratio(self, learner: Learner) -> float:
-        """The learnt model's Kesten-Stigum ratio."""
+    def ratios(self, learner: Learner) -> np.ndarray:
+        """The learnt model's Kesten-Stigum ratio for each way in which its classes differ, largest first."""
         roots = np.sqrt(learner.mixing.sum(axis=1) if learner.degree_corrected else learner.sizes)
-        *_, second, first = np.sort(np.abs(np.linalg.eigvalsh(learner.mixing / np.outer(roots, roots))))
-        return float(
-            second**2 / first * (self.walks.branching if learner.degree_corrected else self.slices.mean_degree)
-        )
+        values = np.sort(np.abs(np.linalg.eigvalsh(learner.mixing / np.outer(roots, roots))))[::-1]
+        branching = self.walks.branching if learner.degree_corrected else self.slices.mean_degree
+        return values[1:] ** 2 / values[0] * branching
 
     def passes_tests(self, learner: Learner) -> bool:
         """Whether the beliefs predict labels that they leave out, and would not do clearly better if less sure.
@@ -65,20 +74,16 @@ class BlockModels:
         own, *softer = tempered(learner, [1, 0.5, 0.25]).evidence
         by_frequency = np.log(learner.labels.frequencies())[learner.tested.classes].sum()
         by_fitting = learner.mixing.size / 2  # the parameters have seen the labels, even where the beliefs have not
-        handful = len(learner.labels) < _HANDFUL * learner.labels.groups
-        if handful and self.views.has_further_groups():
-            return False
         predicts = (
-            own > by_frequency + by_fitting + CLEAR or learner.resolves_every_class() or (handful and _is_sure(learner))
+            own > by_frequency + by_fitting + CLEAR
+            or learner.resolves_every_class()
+            or (is_handful(learner.labels) and _is_sure(learner))
         )
         return bool(own > max(softer) - CLEAR and predicts)
 
     def best_fit(self, labels: Labels, known: Known) -> Learner | None:
-        """The first fit that resolves every class, or else the one that predicts the labels best.
-
-        There is none if the graph closes more triangles than even classes that never mix would.
-        """
-        if self._is_loopy(labels.groups, self.overdispersed):
+        """The first fit that resolves every class, or else the one that predicts the labels best; or None."""
+        if self._is_ruled_out(labels):
             return None
         graph, walks, overdispersed = self.graph, self.walks, self.overdispersed
         common, rare = _walk_starts(walks)
@@ -118,6 +123,16 @@ class BlockModels:
         """The groups that the graph shows by itself, which a few wrong labels cannot merge."""
         found = np.eye(labels.groups)[self.views.groups_shown(labels.groups)]
         return _hard_start(found[:, best_match(labels.indicators().T @ found[labels.nodes])])
+
+
+def _exceeds(closed: float, expected: float) -> bool:
+    """Whether a share of paths that close is clearly above what was expected."""
+    return bool(closed > 1.25 * expected + 1e-3 + 4 * math.sqrt(expected / PATHS))
+
+
+def is_handful(labels: Labels) -> bool:
+    """Whether the labels are too few to test a block model."""
+    return len(labels) < _HANDFUL * labels.groups
 
 
 def _is_sure(learner: Learner) -> bool:

@@ -3,10 +3,11 @@
 from collections import Counter
 
 import numpy as np
+from scipy.special import expit, gammaln, logit
 
 from sbmlimits.inference.labelling._errors import DRAWS
 from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
-from sbmlimits.inference.labelling._verdict import Verdict, interval
+from sbmlimits.inference.labelling._verdict import BLIND, Verdict, blindly, interval
 from sbmlimits.inference.scores import best_match
 
 _STEPS = 4000
@@ -55,7 +56,14 @@ def judged_by_model(
     # Near the detectability limit, the parameters are learnt less well.
     spread = _SPREAD * np.sqrt((least * (1 - least) + 1 / len(others)) / len(others) * (1 + 2 / max(ratio - 1, 0.2)))
     draws = errors[rng.choice(len(errors), DRAWS, p=chances)] + rng.normal(0, spread, DRAWS)
-    bounds, guess_error = interval(draws, draws, point), 1 - float(hits.sum(axis=0).max())
+    # The groups may have nothing to do with the classes. The model's evidence is averaged over all namings.
+    by_model = fit_noise(beliefs[tested.nodes][:, orders[chances.argmax()]], tested).evidence[0]
+    by_model -= np.log(chances.max()) + gammaln(groups + 1)
+    sizes = hits.sum(axis=0)[orders[chances.argmax()]]
+    luck = float(expit(logit(BLIND) + np.log(tested.frequencies()) @ tested.counts() - by_model))
+    blind = 1 - float(sizes @ tested.frequencies())
+    point, draws = point + luck * max(blind - point, 0), blindly(draws, blind, luck, rng)
+    bounds, guess_error = interval(draws, draws, point), 1 - float(sizes.max())
     fitted = fit_noise(named[tested.nodes], tested).alpha if alpha is None else alpha
     claimed = alpha is not None or (noise.determined and bounds[1] < guess_error)
     return named, Verdict(point, bounds, guess_error, bounds[1] < guess_error, fitted if claimed else None, fitted)

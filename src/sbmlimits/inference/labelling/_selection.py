@@ -12,18 +12,19 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
 from sbmlimits.inference.labelling._em import Known, Learner, Start
 from sbmlimits.inference.labelling._errors import MOST_NOISE
-from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
+from sbmlimits.inference.labelling._models import CLEAR, BlockModels, is_handful, tempered
 from sbmlimits.inference.labelling._names import judged_by_model
 from sbmlimits.inference.labelling._noise import Labels, fit_noise
 from sbmlimits.inference.labelling._pool import Forecast, Regime, Source, pooled
 from sbmlimits.inference.labelling._shift import Sample
 from sbmlimits.inference.labelling._spreading import Folds, log_evidence, mean_field, propagated
-from sbmlimits.inference.labelling._verdict import Verdict, judged
+from sbmlimits.inference.labelling._verdict import Verdict, discounted, judged
 from sbmlimits.inference.labelling._views import Views
 
 _HEARSAY = 0.15  # what is left of the links' evidence in a clear group that holds no label
 _AFFORDABLE = 300_000  # edges times the terms of a message, up to which belief propagation is run fold by fold
 _CLEARLY_ALIKE = 8  # standard deviations; paths of two steps give some skill even where like avoids like
+_ALPHA_SLACK = 2  # over the root of the labels, about three standard errors of a fitted alpha
 _SUSPICION = 2.5  # the log odds against a regime that the data without labels do not suggest
 
 
@@ -53,7 +54,8 @@ class Estimator:
         trusted = learner if learner and models.passes_tests(learner) else None
         if trusted and not views.sees_more:
             return self._by_model(trusted)
-        logits, sources = self.pool(labels, known, learner)
+        # A model that was chosen and fitted on a handful of labels would flatter itself in the pool.
+        logits, sources = self.pool(labels, known, trusted if is_handful(labels) else learner)
         if learner and views.features is not None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
@@ -110,20 +112,24 @@ class Estimator:
 
     def _by_model(self, learner: Learner) -> Estimate:
         labels, known = learner.labels, learner.known
-        beliefs, ratio = learner.beliefs(), self.models.ratio(learner)
+        beliefs, ratios, resolved = learner.beliefs(), self.models.ratios(learner), learner.resolves_every_class()
+        ratio, faint = float(ratios[0]), int((ratios < 1).sum())
         noise = replace(learner.noise(), determined=tempered(learner, [1, 1.5, 2, 3]).determined)
         if known.features is None:
             beliefs[self.views.walks.adrift(labels)] = learner.sizes
         if learner.degree_corrected and known.features is None:
             _learn_from_isolation(beliefs, self.graph.degrees == 0, labels, learner.sizes, noise.alpha)
+        # More noise than can be, or than the user knows of, is the model's own mistakes.
+        most = MOST_NOISE if known.alpha is None else known.alpha + _ALPHA_SLACK / np.sqrt(len(learner.tested))
+        mistaken = noise.determined and noise.alpha > most
         # Below the detectability limit only the labels set the coupling, so only they can say how well it does.
-        if (ratio > 1 or learner.resolves_every_class()) and not (
-            known.alpha is None and noise.determined and noise.alpha > MOST_NOISE
-        ):
+        if (ratio > 1 or resolved) and not mistaken:
             beliefs, verdict = judged_by_model(beliefs, labels, noise, ratio, known.alpha, self.rng)
         else:
             sample = Sample(np.log(beliefs + 1e-12), labels, self.graph.degrees, replace(known, shares=None), self.rng)
             verdict = judged(beliefs, sample, known.alpha, self.rng)
+        if not resolved:  # the couplings that the graph alone does not show were fitted to the labels
+            verdict = discounted(verdict, faint * (faint + 1) // 2, labels)
         return Estimate(
             beliefs, verdict, learner, ratio if verdict.informative or ratio > 1 else None, {"block model": 1.0}
         )

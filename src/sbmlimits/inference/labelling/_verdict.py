@@ -1,6 +1,7 @@
 """What may be claimed of an answer: its error, with an interval, and the noise of the labels."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -16,10 +17,12 @@ from sbmlimits.inference.labelling._errors import (
     Prior,
     accuracy,
 )
+from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._shift import Sample
 
 _CAUTION = 0.65  # the quantile of the error that is reported, while alpha is unknown
-_BLIND = 0.3  # the prior probability that neither links nor features say anything of the classes
+BLIND = 0.4  # the prior probability that neither links nor features say anything of the classes
+_BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
 _FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
@@ -62,20 +65,44 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     least_alpha = float(np.quantile(noises, 1 - _CAUTION)) if informative or alpha is not None else 0.0
     point = float(np.quantile(errors, _CAUTION if alpha is None else 0.5))
 
-    shares = tested.frequencies() if sample.mixes is None else sample.mixes.mean(axis=0)
-    blind = 1 - float(shares[theirs.argmax(axis=1)].mean())
-    luck, blind = _luck(float(disagreement.mean()), blind, len(tested)), float(error(blind, least_alpha))
-    point = min(point + luck * max(blind - point, 0), 1 - 1 / groups)
-    upper = np.where(rng.random(DRAWS) < luck, np.maximum(upper, blind), upper)
-    lower, upper = rng.binomial(sample.size, [lower, upper]) / sample.size  # of which nodes happen to be unlabelled
+    shares, worst = tested.frequencies() if sample.mixes is None else sample.mixes.mean(axis=0), 1 - 1 / groups
 
+    def without_chance(rate: float) -> float:
+        """The error of answers that follow the labels' shares, part of whose unevenness is chance."""
+        chance = (1 - shares @ shares) / max(len(tested) * np.square(shares - 1 / groups).sum(), 1e-9)
+        return min(float(error(rate + min(chance, 1) * (worst - rate), least_alpha)), worst)
+
+    blind = 1 - float(shares[theirs.argmax(axis=1)].mean())
+    luck, blind = _luck(float(disagreement.mean()), blind, len(tested)), without_chance(blind)
+    point = min(point + luck * max(blind - point, 0), worst)
+    upper = np.maximum(upper, blindly(np.zeros(DRAWS), blind, luck, rng))
+    lower, upper = rng.binomial(sample.size, [lower, upper]) / sample.size  # of which nodes happen to be unlabelled
     if alpha is None and informative and len(tested) >= _FEWEST:
-        low, high = np.quantile(noises, 0.05), np.quantile(most, 0.95)
-        determined = high < _NEGLIGIBLE_ALPHA or (low > 0 and high - low < _WIDEST_ALPHA)
-        alpha = float(np.median(noises)) if determined else None
-    guess_error = error(guessing.mean(), least_alpha) if sample.shares is None else 1 - sample.shares.max()
-    bounds = interval(lower, upper, point)
-    return Verdict(point, bounds, min(float(guess_error), 1 - 1 / groups), informative, alpha, least_alpha)
+        alpha = _determined(noises, most)
+    guess_error = without_chance(guessing.mean()) if sample.shares is None else 1 - float(sample.shares.max())
+    return Verdict(point, interval(lower, upper, point), guess_error, informative, alpha, least_alpha)
+
+
+def blindly(errors: np.ndarray, blind: float, luck: float, rng: np.random.Generator) -> np.ndarray:
+    """Draws of the error, a share `luck` of them replaced by that of answers that owe nothing to their nodes."""
+    return np.where(rng.random(DRAWS) < luck, rng.normal(blind, _BLIND_SPREAD, DRAWS).clip(0, 1), errors)
+
+
+def _determined(usual: np.ndarray, bold: np.ndarray) -> float | None:
+    """Alpha, if its draws under these two priors pin it down."""
+    low, high = np.quantile(usual, 0.05), np.quantile(bold, 0.95)
+    return float(np.median(usual)) if high < _NEGLIGIBLE_ALPHA or (low > 0 and high - low < _WIDEST_ALPHA) else None
+
+
+def discounted(verdict: Verdict, parameters: int, labels: Labels) -> Verdict:
+    """Allows for parameters that the labels set. Fitted to chance, they gain about sqrt(parameters / labels) / 2."""
+    worst, (low, high) = 1 - 1 / labels.groups, verdict.error_interval
+    gain = math.sqrt(parameters / len(labels)) / 2 * min(verdict.expected_error / worst, 1)
+    error = max(min(verdict.expected_error + gain, worst), verdict.expected_error)
+    informative = verdict.informative and error + gain < verdict.guess_error
+    return replace(
+        verdict, expected_error=error, error_interval=(low, min(high + 2 * gain, 1)), informative=informative
+    )
 
 
 def _luck(disagreement: float, blind: float, count: int) -> float:
@@ -83,4 +110,4 @@ def _luck(disagreement: float, blind: float, count: int) -> float:
     rates = np.linspace(blind, 0, 200).clip(1e-4, 1 - 1e-4)
     seen = np.clip(disagreement, 0, blind)
     chances = softmax((seen * np.log(rates) + (1 - seen) * np.log1p(-rates)) * count / DEPENDENCE)
-    return float(_BLIND * chances[0] / (_BLIND * chances[0] + (1 - _BLIND) * chances.mean()))
+    return float(BLIND * chances[0] / (BLIND * chances[0] + (1 - BLIND) * chances.mean()))

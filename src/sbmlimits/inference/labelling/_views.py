@@ -29,7 +29,8 @@ from sbmlimits.inference.labelling._walks import Walks
 _PLACE_RANK = 24
 _SMOOTHING_STEPS, _RESTART = 10, 0.1  # as in APPNP
 _HEAVIEST = 5  # mean weights, so that a few heavy edges do not drown the rest
-_GAP = 1.15  # by which a singular value stands out from the bulk
+_GAP = 1.15  # between two singular values, for the groups above it to be clear
+_OUTSIDE = 1.07  # over the bulk's edge; sampled graphs stay below 1, even with heavy tails
 _LEAST_GROUP = 30  # nodes
 _ALIKE = 4  # standard deviations
 _MOST_KEPT = 20_000_000  # cells of features, up to which the views made from them are kept
@@ -82,7 +83,7 @@ class Views:
     @cached_property
     def _further_groups(self) -> np.ndarray | None:
         """Each node's group, if the singular values fall by a gap past those of the classes."""
-        spectrum = np.linalg.norm(self._singular[0], axis=0)[::-1] if self._singular else np.zeros(0)
+        spectrum = self._spectrum
         counts = 1 + np.flatnonzero(spectrum[:-1] > _GAP * spectrum[1:])
         # The last singular values are not accurate, and those of a tiny graph are all far apart.
         counts = counts[(counts > self._groups) & (counts <= min(len(spectrum) - 4, self.graph.n_nodes / _LEAST_GROUP))]
@@ -92,12 +93,21 @@ class Views:
         """Each node's spectral cluster, out of `count`."""
         return kmeans(unit_rows(self._singular[0][:, -count:].copy()), count, self._rng)
 
-    def has_further_groups(self) -> bool:
-        """Whether a singular value past those of the classes stands out from the bulk."""
-        if not self._singular:
+    def has_further_structure(self) -> bool:
+        """Whether a singular value past those of the classes lies outside the bulk, as in no block model.
+
+        The bulk of a random matrix ends at twice the length of a typical row.
+        """
+        if len(self._spectrum) <= self._groups:
             return False
-        spectrum = np.linalg.norm(self._singular[0], axis=0)
-        return bool(spectrum[-self._groups - 1 :][0] > _GAP * spectrum[-self._groups - 6 :][0])
+        matrix = normalised(self.walks.adjacency, regularised=True)
+        squares = row_sums(matrix, np.square(matrix.data))
+        return bool(self._spectrum[self._groups] > _OUTSIDE * 2 * np.sqrt(squares @ squares / squares.sum()))
+
+    @cached_property
+    def _spectrum(self) -> np.ndarray:
+        """The leading singular values of the plain links, largest first."""
+        return np.linalg.norm(self._singular[0], axis=0)[::-1] if self._singular else np.zeros(0)
 
     @cached_property
     def undirected(self) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Walks on a graph: a start for learning that assumes no structure, a count of triangles, and where labels reach."""
+"""Walks on a graph: a start for learning that assumes no structure, a count of short loops, and where labels reach."""
 
 import math
 from functools import cached_property
@@ -11,7 +11,7 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.labelling._noise import Labels
 
 _STEPS = 30
-_WEDGES = 20_000
+PATHS = 20_000  # sampled to count short loops
 
 
 class Walks:
@@ -58,14 +58,19 @@ class Walks:
         fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
         return features @ fitted.astype(np.float32)
 
-    def clustering(self, rng: np.random.Generator) -> tuple[float, float]:
-        """The share of two-edge paths that close, and that share in a random graph with these degrees."""
+    def clustering(self, rng: np.random.Generator, length: int = 2) -> tuple[float, float]:
+        """The share of paths of `length` edges that close, and that share in a random graph with these degrees."""
         graph, degrees = self._graph, self._graph.degrees
         if not graph.n_edges:
             return 0.0, 0.0
-        middle = graph.indices[rng.integers(len(graph.indices), size=_WEDGES)]
-        u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, _WEDGES))]
-        u, v = u[u != v], v[u != v]
+        middle = graph.indices[rng.integers(len(graph.indices), size=PATHS)]
+        u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, PATHS))]
+        is_path = u != v
+        for _ in range(length - 2):
+            onward = graph.indices[graph.indptr[v] + rng.integers(degrees[v])]
+            is_path &= (onward != middle) & (onward != u)
+            middle, v = v, onward
+        u, v = u[is_path], v[is_path]
         low, high = graph.indptr[u].astype(np.int64), graph.indptr[u + 1] - 1
         for _ in range(int(degrees.max()).bit_length()):  # bisect each u's sorted neighbours for v
             probe = (low + high) // 2
