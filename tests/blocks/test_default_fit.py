@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 
 import networkx
 import numpy as np
@@ -85,6 +86,16 @@ def test_result_is_consistent_on_any_graph(seed, n, edges, directed, two_mode, w
     assert (np.diff(np.bincount(fit.blocks)) <= 0).all()
     if two_mode and groups != 1:
         assert not set(fit.blocks[::2]) & set(fit.blocks[1::2])
+
+
+def test_a_bar_shows_the_progress(monkeypatch, capsys):
+    monkeypatch.setattr("sbmlimits.inference.blocks.fit._BAR_AFTER", 0)
+    graph = sl.sample(sl.Planted(40, 0.8, 12), n=8000).graph
+    sl.fit_blocks(graph)
+    assert "fitting" not in capsys.readouterr().err  # this is no terminal
+    sl.fit_blocks(graph, progress=True)
+    shares = [int(share) for share in re.findall(r"fitting: +(\d+)%", capsys.readouterr().err)]
+    assert shares == sorted(shares) and 0 == shares[0] < shares[-1] <= 100
 
 
 def test_threads_do_not_change_the_answer(monkeypatch):

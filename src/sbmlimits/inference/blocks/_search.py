@@ -39,6 +39,7 @@ class Search(Steps):
     ) -> None:
         super().__init__(objective, rng, threads)
         self.groups, self.nesting = groups, nesting
+        self._sign_of_life: Callable[[], object] = lambda: None
 
     def run(self, effort: int, advance: Callable[[float], object]) -> None:
         """Each pass improves fresh starts. After the first, it goes on to improve the best partition of all.
@@ -46,6 +47,7 @@ class Search(Steps):
         `advance` is told each share of the work as it is done.
         """
         scorer, nesting, best = self.objective.scorer, self.nesting, None
+        self._sign_of_life = partial(advance, 0)
         passes = effort * min(max(_SMALL_GRAPH // (scorer.edges + scorer.n), 1), _MOST_PASSES)
         for _ in range(passes):
             self.nesting = False
@@ -170,6 +172,7 @@ class Search(Steps):
     def _split(self, found: Partition, regime: Regime, tilt: float | None = None) -> Partition:
         if tilt is None and self.objective.terms.law:
             tilt = self.rng.choice(_TILTS)
+        self._sign_of_life()
         halves = split_blocks(self.objective.network, found.blocks, regime.power_steps, tilt, self.rng, self.threads)
         blocks = renumbered(2 * found.blocks + halves)
         return self.relax(blocks, regrouped(found, blocks), regime.settling)
@@ -179,6 +182,7 @@ class Search(Steps):
         best, failures, least = found, 0, self.groups or self.coarsest.groups
         while found.groups > least and failures < 2:
             pairs, lengths = self.merge_path(found, max(int(found.groups / _MERGE_RATIO), least))
+            self._sign_of_life()
             leader = shortest(*self.best.values())
             # Near the best B, a step ends at its shortest description, so that it cannot jump over the minimum.
             far_off = self.groups or found.groups > max(2 * leader.groups, 2 * _FIRST_LOOK)
