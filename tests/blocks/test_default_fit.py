@@ -205,6 +205,8 @@ def test_faint_classes_are_found_as_well_as_with_the_true_parameters(groups, deg
         sl.Planted(2, 0.8, 6),
         sl.Planted(3, 0.55, 7, directed=True),
         sl.Planted(2, 0.7, 6, degree_exponent=2.5),
+        sl.Planted(2, 0.7, 8, directed=True, degree_exponent=2.5),
+        sl.Planted(4, 0.85, 8, directed=True, degree_exponent=2.5),
         sl.Bipartite(4, 0.76, 7),
         sl.BlockModel([0.3, 0.7], [[19, 2], [2, 9.3]], 5),
     ],
@@ -226,6 +228,7 @@ def test_graphs_without_groups_get_none():
             sl.sample(sl.Planted(2, 0.5, degree, degree_exponent=exponent), n=n, seed=seed).graph
             for n in (60, 400, 1500)
         ]
+        graphs.append(sl.sample(sl.Planted(2, 0.5, degree, True, exponent), n=500, seed=seed).graph)
     for seed in range(10):  # hubs far past the size at which they would share several edges
         shares = np.arange(1, 2001) ** -0.9
         ends = np.random.default_rng(seed).choice(2000, (2, 8000), p=shares / shares.sum())

@@ -12,7 +12,7 @@ from sbmlimits.inference.blocks._search import Search
 from sbmlimits.inference.blocks.criterion import Criterion
 
 _LAYERS_SAVING = 0.2  # nats an edge: correlations between degrees save less in graphs that have nothing else
-_OVERDISPERSED = 3  # variance over mean
+_OVERDISPERSED = 1.3  # variance over mean
 _RESTLESS = 0.02  # if fewer nodes move at the posterior's temperature, summing over partitions changes nothing
 _WORTH_A_LONGER_DESCRIPTION = 0.015  # of expected NMI
 
@@ -41,18 +41,28 @@ def judged(search: Search, found: Partition) -> Answer:
     return Answer(search.measured(blocks), "belief propagation", classes)
 
 
-def _only_ranks_degrees(scorer: Criterion, found: Partition, coarsest: Partition) -> bool:
-    """Whether the blocks cut a heavy tail into layers: the degrees give the blocks, and the blocks not the degrees.
+def _leaves_a_tail(scorer: Criterion, blocks: np.ndarray) -> bool:
+    """Whether degrees vary inside the blocks by more than chance. If not, they mark real classes."""
+    degrees = scorer.degrees.sum(axis=0)
+    means = (np.bincount(blocks, degrees) / np.bincount(blocks)).take(blocks)
+    return scorer.degree_corrected and bool(((degrees - means) ** 2).sum() > _OVERDISPERSED * degrees.sum())
 
-    Hubs that would share several edges share one, and in a growing network the youngest nodes share none. Degree
-    correction expects neither.
+
+def _only_ranks_degrees(scorer: Criterion, found: Partition, coarsest: Partition) -> bool:
+    """Whether the blocks cut a heavy tail into layers.
+
+    Such blocks shorten the description of the degrees themselves, above all if those in and out go together. Or they
+    follow the degrees and save a little on the edges: hubs that would share several edges share one, and in a growing
+    network the youngest nodes share none.
     """
-    if not scorer.degree_corrected or not 0 < coarsest.length - found.length < _LAYERS_SAVING * scorer.edges:
+    saving = coarsest.length - found.length
+    if saving <= 0 or not _leaves_a_tail(scorer, found.blocks):
         return False
-    degrees, sizes = scorer.degrees.sum(axis=0), np.bincount(found.blocks)
-    means = np.bincount(found.blocks, degrees) / sizes
-    if (np.bincount(found.blocks, degrees**2.0) / sizes - means**2 <= _OVERDISPERSED * means).all():
+    if scorer.information(found.blocks) - scorer.information(coarsest.blocks) < saving:
+        return True
+    if saving > _LAYERS_SAVING * scorer.edges:
         return False
+    degrees = scorer.degrees.sum(axis=0)
     bands = (4 * np.log2(scorer.degrees + 1)).astype(np.int64)
 
     def misplaced(kinds: np.ndarray) -> float:
@@ -69,7 +79,11 @@ def _likeliest_classes(search: Search, found: Partition) -> Classes | None:
     scorer, coarsest = objective.scorer, search.coarsest
     if found.groups > ClassSearch.most_classes(scorer.edges, coarsest.groups) or scorer.n < 4 * found.groups:
         return None
+    # Belief propagation takes the degrees as given, so what layers of degree save is no rival to its evidence.
     saving, candidates = coarsest.length - found.length, []
+    on_edges = _saving_on_edges(scorer, found.blocks) - _saving_on_edges(scorer, coarsest.blocks)
+    layered = on_edges < saving and _leaves_a_tail(scorer, found.blocks)
+    saving = on_edges if layered else saving
     models = ClassSearch(scorer.graph, scorer.degree_corrected, objective.given_sides, search.rng)
     if not models.may_be_tree_like:
         return None
@@ -80,9 +94,15 @@ def _likeliest_classes(search: Search, found: Partition) -> Classes | None:
         if not models.is_tree_like(counts):
             return None
         candidates.append(models.from_blocks(found.blocks, counts / counts.sum(), objective.sides_of(found.blocks)))
-    if saving < FAINT * scorer.n:
-        candidates += models.from_nothing(search.groups or found.groups - coarsest.groups, bool(search.groups))
+    if layered or saving < FAINT * scorer.n:
+        fewest = 0 if layered else found.groups - coarsest.groups
+        candidates += models.from_nothing(search.groups or fewest, bool(search.groups))
     return models.convincing(candidates, saving)
+
+
+def _saving_on_edges(scorer: Criterion, blocks: np.ndarray) -> float:
+    """E I less N times the entropy of the blocks' sizes."""
+    return scorer.information(blocks) - scorer.n * entr(np.bincount(blocks) / scorer.n).sum()
 
 
 def _expected_nmi(blocks: np.ndarray, posterior: np.ndarray) -> float:

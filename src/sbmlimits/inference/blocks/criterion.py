@@ -112,6 +112,13 @@ class Criterion:
         """S."""
         return self._entropy(self._block_pairs(blocks, int(blocks.max()) + 1), *self._totals(blocks))
 
+    def information(self, blocks: np.ndarray) -> float:
+        """E I: what the blocks at one end of the edges say about those at the other."""
+        sums = self._totals(blocks)[1]
+        r, s, edges = self._block_pairs(blocks, sums.shape[1])
+        both_ways = np.where((r == s) & (not self.directed), 2, 1)
+        return float(xlogy(edges, edges * both_ways * (sums[0].sum() / sums[0, r]) / sums[-1, s]).sum())
+
     def dense_entropy(self, blocks: np.ndarray) -> float:
         """The traditional S without the sparse limit."""
         sizes = np.bincount(blocks)
