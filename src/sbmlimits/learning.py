@@ -97,7 +97,7 @@ def _measured(problem: Problem, found: Estimate) -> Change:
             answers = problem.estimator.pool(labels[shown], problem.known)[0][labels.nodes[~shown]].argmax(axis=1)
             tests.append((answers != labels.classes[~shown]).mean())
         ratios, rates = [*ratios, 1 / part], [*rates, float(np.mean(tests))]
-    errors = (np.array(rates) - rates[0]) / (1 - verdict.least_alpha * groups / (groups - 1))
+    errors = (np.array(rates) - rates[0]) / (1 - verdict.likely_alpha * groups / (groups - 1))
     # Small subsets say little about the slope at the far end, so they count for less.
     weights, steps = np.array(ratios), _doublings(np.array(ratios))
     steps = (steps - np.average(steps, weights=weights**2)) * weights

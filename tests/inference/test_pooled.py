@@ -260,6 +260,7 @@ def test_a_few_noisy_labels_leave_only_the_names_in_doubt(seed):
     found = sl.infer(drawn.graph, labels)
     assert abs(true_error(found, drawn.truth, labels) - 0.5) > 0.49
     assert found.expected_error > 0.01
+    assert found.error_interval[0] <= true_error(found, drawn.truth, labels) <= found.error_interval[1]
 
 
 @settings(max_examples=25)

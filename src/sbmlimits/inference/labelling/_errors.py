@@ -34,9 +34,9 @@ class Prior:
 
 # Chosen for coverage and bias on the graphs of benchmarks/labelled.py that are not held out.
 BOLD = Prior(0.0, 0.003, (1.0, 0.5), 500)
-USUAL = Prior(0.2, 0.03, (0.5, 0.9), 1000)
+USUAL = Prior(0.2, 0.06, (0.5, 0.9), 3000)
 TOLD = Prior(0.0, 0.012, (0.7, 0.7), 1000)  # with alpha known, the labels show confident mistakes by themselves
-WARY = Prior(0.55, 0.04, (0.3, 1.4), 3000)
+WARY = Prior(0.5, 0.06, (0.3, 1.4), 3000)
 
 
 class ErrorPosterior:

@@ -30,12 +30,12 @@ class BlockModels:
         self.views, self.slices, self.graph, self.walks = views, slices, views.plain, views.walks
         self.overdispersed = bool(self.graph.degrees.var() > _OVERDISPERSED * self.graph.degrees.mean())
         self._closed, self._by_chance = self.walks.clustering(rng)
-        self._rng = rng
+        self._rng, self.dense = rng, bool(self._by_chance > _LOOPY)
         self.clustered = self._is_loopy(1, False)
 
     def _is_loopy(self, excess: float, corrected: bool) -> bool:
         """Whether there are more triangles than `excess` times those of chance, or too many among the hubs."""
-        return _exceeds(self._closed, self._by_chance * excess) or bool(corrected and self._by_chance > _LOOPY)
+        return _exceeds(self._closed, self._by_chance * excess) or (corrected and self.dense)
 
     def _is_ruled_out(self, labels: Labels) -> bool:
         """By more triangles than classes that never mix would close, or by more structure than the classes can hold.

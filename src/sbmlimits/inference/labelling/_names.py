@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, gammaln, logit
 
 from sbmlimits.inference.labelling._errors import DRAWS
-from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
+from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise, label_probability
 from sbmlimits.inference.labelling._verdict import BLIND, Verdict, blindly, interval
 from sbmlimits.inference.scores import best_match
 
@@ -60,10 +60,13 @@ def judged_by_model(
     by_model = fit_noise(beliefs[tested.nodes][:, orders[chances.argmax()]], tested).evidence[0]
     by_model -= np.log(chances.max()) + gammaln(groups + 1)
     sizes = hits.sum(axis=0)[orders[chances.argmax()]]
-    luck = float(expit(logit(BLIND) + np.log(tested.frequencies()) @ tested.counts() - by_model))
-    blind = 1 - float(sizes @ tested.frequencies())
+    by_chance = label_probability(sizes, noise.alpha, groups)
+    luck = float(expit(logit(BLIND) + np.log(by_chance) @ tested.counts() - by_model))
+    blind = 1 - float(sizes @ sizes)
     point, draws = point + luck * max(blind - point, 0), blindly(draws, blind, luck, rng)
     bounds, guess_error = interval(draws, draws, point), 1 - float(sizes.max())
     fitted = fit_noise(named[tested.nodes], tested).alpha if alpha is None else alpha
     claimed = alpha is not None or (noise.determined and bounds[1] < guess_error)
-    return named, Verdict(point, bounds, guess_error, bounds[1] < guess_error, fitted if claimed else None, fitted)
+    return named, Verdict(
+        point, bounds, guess_error, bounds[1] < guess_error, fitted if claimed else None, fitted, fitted
+    )

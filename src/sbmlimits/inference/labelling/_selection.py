@@ -54,8 +54,9 @@ class Estimator:
         trusted = learner if learner and models.passes_tests(learner) else None
         if trusted and not views.sees_more:
             return self._by_model(trusted)
-        # A model that was chosen and fitted on a handful of labels would flatter itself in the pool.
-        logits, sources = self.pool(labels, known, trusted if is_handful(labels) else learner)
+        # A model that owes its couplings to a handful of labels would flatter itself in the pool.
+        overfitted = learner and is_handful(labels) and models.ratios(learner)[0] < 1
+        logits, sources = self.pool(labels, known, trusted if overfitted else learner)
         if learner and views.features is not None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
@@ -84,7 +85,7 @@ class Estimator:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
         sample = Sample(logits, labels, self.graph.degrees, known, self.rng)
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
-        beliefs = calibrated(logits, labels, sample, verdict.least_alpha)
+        beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
         # Only a correction for the classes' shares can change an answer.
         return beliefs, verdict if sample.mixes is None else judged(beliefs, sample, known.alpha, self.rng)
 
@@ -98,6 +99,8 @@ class Estimator:
             yield (unlike := Forecast(Source.OPPOSITE_FIELD, mean_field(plain, against, folds)))
             if unlike.skill(labels) > skill:
                 source, contrast = Source.OPPOSITE_MODEL, against
+        if contrast > 0 and self.models.dense:  # messages would add nothing to the mean field
+            return
         if self.graph.n_edges * labels.groups ** (1 if contrast > 0 else 2) <= _AFFORDABLE:
             yield Forecast(source, propagated(self.slices, contrast, folds))
 

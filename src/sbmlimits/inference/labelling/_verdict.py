@@ -20,17 +20,19 @@ from sbmlimits.inference.labelling._errors import (
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._shift import Sample
 
-_CAUTION = 0.65  # the quantile of the error that is reported, while alpha is unknown
+_CAUTION = 0.6  # the quantile of the error that is reported, while alpha is unknown
 BLIND = 0.4  # the prior probability that neither links nor features say anything of the classes
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
+_MANY = 150  # labels
 _FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`alpha` is None unless the data determine it. `least_alpha` is what may be assumed in any case."""
+    """`alpha` is None unless the data determine it. Labels are doubted by `least_alpha`, which the data show, and
+    beliefs are calibrated by `likely_alpha`."""
 
     expected_error: float
     error_interval: tuple[float, float]
@@ -38,6 +40,7 @@ class Verdict:
     informative: bool
     alpha: float | None
     least_alpha: float
+    likely_alpha: float
 
 
 def interval(lower: np.ndarray, upper: np.ndarray, point: float) -> tuple[float, float]:
@@ -62,7 +65,9 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     (lower, most), (errors, noises), (upper, _) = map(drawn, (BOLD, USUAL if alpha is None else TOLD, WARY))
     errors, upper = (np.minimum(some + _OPTIMISM / len(tested), 1) for some in (errors, upper))
     informative = bool(np.quantile(guessing - disagreement, 0.025) > 0)
-    least_alpha = float(np.quantile(noises, 1 - _CAUTION)) if informative or alpha is not None else 0.0
+    # Unless the labels speak against it, a share USUAL.clean of the draws is 0.
+    quantiles = np.quantile(noises, [USUAL.clean / 2, 1 - _CAUTION]) * (informative or alpha is not None)
+    least_alpha, likely_alpha = quantiles.tolist()
     point = float(np.quantile(errors, _CAUTION if alpha is None else 0.5))
 
     shares, worst = tested.frequencies() if sample.mixes is None else sample.mixes.mean(axis=0), 1 - 1 / groups
@@ -70,17 +75,19 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     def without_chance(rate: float) -> float:
         """The error of answers that follow the labels' shares, part of whose unevenness is chance."""
         chance = (1 - shares @ shares) / max(len(tested) * np.square(shares - 1 / groups).sum(), 1e-9)
-        return min(float(error(rate + min(chance, 1) * (worst - rate), least_alpha)), worst)
+        return min(float(error(rate + min(chance, 1) * (worst - rate), likely_alpha)), worst)
 
     blind = 1 - float(shares[theirs.argmax(axis=1)].mean())
     luck, blind = _luck(float(disagreement.mean()), blind, len(tested)), without_chance(blind)
-    point = min(point + luck * max(blind - point, 0), worst)
+    # The pull is one-sided, so it fades where a known alpha and many labels allow an estimate without caution.
+    pull = luck if alpha is None else luck / (1 + (len(tested) / _MANY) ** 2)
+    point = min(point + pull * max(blind - point, 0), worst)
     upper = np.maximum(upper, blindly(np.zeros(DRAWS), blind, luck, rng))
     lower, upper = rng.binomial(sample.size, [lower, upper]) / sample.size  # of which nodes happen to be unlabelled
     if alpha is None and informative and len(tested) >= _FEWEST:
         alpha = _determined(noises, most)
     guess_error = without_chance(guessing.mean()) if sample.shares is None else 1 - float(sample.shares.max())
-    return Verdict(point, interval(lower, upper, point), guess_error, informative, alpha, least_alpha)
+    return Verdict(point, interval(lower, upper, point), guess_error, informative, alpha, least_alpha, likely_alpha)
 
 
 def blindly(errors: np.ndarray, blind: float, luck: float, rng: np.random.Generator) -> np.ndarray:
