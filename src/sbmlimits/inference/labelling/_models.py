@@ -44,7 +44,7 @@ class BlockModels:
         """
         if self._is_loopy(labels.groups, self.overdispersed):
             return True
-        in_doubt = self.clustered or is_handful(labels) or _exceeds(*self.walks.clustering(self._rng, 3))
+        in_doubt = self.clustered or _is_handful(labels) or _exceeds(*self.walks.clustering(self._rng, 3))
         return in_doubt and self.views.has_further_structure()
 
     def is_tree_like(self, learner: Learner) -> bool:
@@ -57,6 +57,12 @@ class BlockModels:
         values = np.sort(np.abs(np.linalg.eigvalsh(learner.mixing / np.outer(roots, roots))))[::-1]
         branching = self.walks.branching if learner.degree_corrected else self.slices.mean_degree
         return values[1:] ** 2 / values[0] * branching
+
+    def is_overfitted(self, learner: Learner) -> bool:
+        """Whether only the labels set its couplings, with less than a handful for each. It would flatter itself."""
+        labels = learner.labels
+        few = len(labels) < _HANDFUL * labels.groups * (labels.groups + 1) / 2
+        return few and self.ratios(learner)[0] < 1 and not (learner.resolves_every_class() or _is_sure(learner))
 
     def passes_tests(self, learner: Learner) -> bool:
         """Whether the beliefs predict labels that they leave out, and would not do clearly better if less sure.
@@ -77,7 +83,7 @@ class BlockModels:
         predicts = (
             own > by_frequency + by_fitting + CLEAR
             or learner.resolves_every_class()
-            or (is_handful(learner.labels) and _is_sure(learner))
+            or (_is_handful(learner.labels) and _is_sure(learner))
         )
         return bool(own > max(softer) - CLEAR and predicts)
 
@@ -130,7 +136,7 @@ def _exceeds(closed: float, expected: float) -> bool:
     return bool(closed > 1.25 * expected + 1e-3 + 4 * math.sqrt(expected / PATHS))
 
 
-def is_handful(labels: Labels) -> bool:
+def _is_handful(labels: Labels) -> bool:
     """Whether the labels are too few to test a block model."""
     return len(labels) < _HANDFUL * labels.groups
 

@@ -16,9 +16,9 @@ _USUAL_ALPHA, _ALPHA_LABELS = 0.15, 10  # the prior of the noise, and how many l
 
 
 class Regime(IntEnum):
-    """What tells the classes apart: links between like nodes, other patterns of links, or features."""
+    """What tells the classes apart: communities, other or fainter patterns of links, or features."""
 
-    ALIKE, UNLIKE, FEATURES = range(3)
+    COMMUNITIES, OTHER, FEATURES = range(3)
 
 
 @unique
@@ -31,9 +31,9 @@ class Source(Enum):
 
     WALKS = "walks", True, (1.7, 0.05, 0.1)
     RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.02)
-    MEAN_FIELD = "block model", True, (0.07, 0.01, 0.1)
+    MEAN_FIELD = "block model", True, (0.07, 0.1, 0.1)
     OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.015)
-    PLANTED_MODEL = "block model", True, (0.035, 0.01, 0.015)
+    PLANTED_MODEL = "block model", True, (0.035, 0.3, 0.015)
     OPPOSITE_MODEL = "block model", True, (0.005, 0.5, 0.03)
     LEARNT_MODEL = "block model", True, (0.25, 0.4, 0.25)
     NEIGHBOURS_LABELS = "neighbours' labels", True, (0.02, 0.05, 0.02)

@@ -12,7 +12,7 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
 from sbmlimits.inference.labelling._em import Known, Learner, Start
 from sbmlimits.inference.labelling._errors import MOST_NOISE
-from sbmlimits.inference.labelling._models import CLEAR, BlockModels, is_handful, tempered
+from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
 from sbmlimits.inference.labelling._names import judged_by_model
 from sbmlimits.inference.labelling._noise import Labels, fit_noise
 from sbmlimits.inference.labelling._pool import Forecast, Regime, Source, pooled
@@ -51,12 +51,12 @@ class Estimator:
         """A block model's beliefs if the data could have come from it, and otherwise a calibrated pool."""
         views, models, tested = self.views, self.models, labels.sample()
         learner = models.best_fit(labels, known)
-        trusted = learner if learner and models.passes_tests(learner) else None
+        passed = learner and models.passes_tests(learner)
+        overfitted = learner and models.is_overfitted(learner)
+        trusted = learner if passed and not overfitted else None
         if trusted and not views.sees_more:
             return self._by_model(trusted)
-        # A model that owes its couplings to a handful of labels would flatter itself in the pool.
-        overfitted = learner and is_handful(labels) and models.ratios(learner)[0] < 1
-        logits, sources = self.pool(labels, known, trusted if overfitted else learner)
+        logits, sources = self.pool(labels, known, None if overfitted else learner)
         if learner and views.features is not None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
@@ -108,9 +108,9 @@ class Estimator:
         """The log odds against each. Features that follow the links are no noise, and triangles join like nodes."""
         if self.views.features_matter:
             return {Regime.FEATURES: 0}
-        regimes = {Regime.ALIKE: 0.0}
+        regimes = {Regime.COMMUNITIES: 0.0}
         if any(forecast.source is Source.OPPOSITE_FIELD for forecast in forecasts):
-            regimes[Regime.UNLIKE] = _SUSPICION * self.models.clustered
+            regimes[Regime.OTHER] = _SUSPICION * self.models.clustered
         return regimes if self.views.features_matter is False else regimes | {Regime.FEATURES: _SUSPICION}
 
     def _by_model(self, learner: Learner) -> Estimate:
