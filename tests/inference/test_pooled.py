@@ -181,10 +181,10 @@ def test_few_labels_do_not_make_a_block_model_of_a_graph_without_triangles():
     assert np.mean(flattery) < 0.05
 
 
-@pytest.mark.parametrize("count", [20, 200])
-def test_couplings_fitted_to_the_labels_do_not_flatter_a_faint_model(count):
+@pytest.mark.parametrize(("count", "draws"), [(20, 50), (200, 10)])
+def test_couplings_fitted_to_the_labels_do_not_flatter_a_faint_model(count, draws):
     drawn, flattery = sl.sample(sl.Planted(5, 0.35, 8), n=2000), []
-    for seed in range(10):
+    for seed in range(draws):
         found = sl.infer(drawn.graph, labels := some_labels(drawn.truth, count, 0, seed))
         assert found.alpha is None
         assert found.suspects.probability_wrong.max() < 0.5
