@@ -69,7 +69,11 @@ def _small_run(scratch: Path, cores: int) -> dict[str, Any]:
         write_config(ours, CHEAP | {"mu": [1, 2, 3], "alpha": [0.1, 0.2]})
         bare.mkdir()
         (bare / "Snakefile").write_text('rule one:\n    output: "done"\n    shell: "touch {output}"\n')
-        others = ([*SNAKEMAKE, "--cores", cores], [sys.executable, "-c", _ONE_FIGURE])
+        # As in our profile, without the rate limit whose timer holds up the exit for a second.
+        others = (
+            [*SNAKEMAKE, "--cores", cores, "--max-jobs-per-timespan", "1000/0s"],
+            [sys.executable, "-c", _ONE_FIGURE],
+        )
         times.append([workflow(ours, cores).seconds, *(measure(command, cores, bare).seconds for command in others)])
     own, one_rule, figure = map(statistics.median, zip(*times, strict=True))
     return {

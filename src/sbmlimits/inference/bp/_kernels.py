@@ -276,8 +276,8 @@ def collect_two(
             if len(neighbours) > _CACHED_ROWS:
                 stream(neighbours, row + _STREAM)
                 stream(messages, row + _STREAM)
-            if len(beliefs) > _CACHED_NODES:
-                prefetch(beliefs, neighbours, row + LOOKAHEAD, 1, 0)
+                if len(beliefs) > _CACHED_NODES:
+                    prefetch(beliefs, neighbours, row + LOOKAHEAD, 1, 0)
             # Both cavity beliefs are left as unnormalised pairs, (held, own) and (zero, one), to save divisions.
             held = load(messages, row)
             zero = fma(a10, held, a11 * own)
