@@ -18,8 +18,9 @@ from sbmlimits.parameters import Parameter
 REACH = 16  # a measured curve is extrapolated to this many times the labels, and no further
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
 _DECAY = 0.8  # what one doubling of the labels gains, over what the last one did
-_USUAL_GAIN, _GAIN_SPREAD = 0.15, 0.08  # of a doubling, as a share of the error; it steadies the slope of few labels
+_USUAL_GAIN, _GAIN_SPREAD = 0.22, 0.1  # of a doubling, as a share of the error; it steadies the slope of few labels
 _MOST_GAIN = 0.18  # steeper curves flatten soon
+_CAUTION_FADES = 4  # times the labels
 _REPEATS = 4  # subsets at each size
 
 Change = Callable[[int], tuple[float, float]]  # from a count of labels to the change in the error, and its spread
@@ -45,7 +46,10 @@ class Curve:
             return {"labels": count, "error": math.nan, "low": math.nan, "high": math.nan, "method": "past the data"}
         (change, spread), now = self._change(count), verdict.expected_error
         low, high = (math.hypot(bound - now, 1.645 * spread) for bound in verdict.error_interval)
-        error, low, high = np.clip([now + change, now + change - low, now + change + high], 0, 1).tolist()
+        # A forecast should miss as little as it can, so the present estimate's caution fades from it.
+        error = now + change - verdict.caution * np.clip(math.log(count / self.given, _CAUTION_FADES), 0, 1)
+        bounds = now + change - low, now + change + high
+        error, low, high = np.clip([max(error, bounds[0]), *bounds], 0, 1).tolist()
         method = "density evolution" if self.by_theory else "measured" if count <= self.given else "extrapolated"
         return {"labels": count, "error": error, "low": low, "high": high, "method": method}
 
@@ -102,12 +106,13 @@ def _measured(problem: Problem, found: Estimate) -> Change:
     weights, steps = np.array(ratios), _doublings(np.array(ratios))
     steps = (steps - np.average(steps, weights=weights**2)) * weights
     noise = 0.1 * max(rates[0] * (1 - rates[0]), 0.02) / len(labels) / (steps @ steps) + 0.004**2
-    skill = min(verdict.expected_error, max(verdict.guess_error - verdict.expected_error, 0) + 0.05)
+    now = verdict.expected_error - verdict.caution
+    skill = min(now, max(verdict.guess_error - now, 0) + 0.05)
     usual, variance = _USUAL_GAIN * skill, (_GAIN_SPREAD * skill + 0.005) ** 2
     trust = variance / (variance + noise)
     gain = min(
         max(usual + trust * (-(steps @ (errors * weights)) / (steps @ steps) - usual), 0),
-        _MOST_GAIN * verdict.expected_error,
+        _MOST_GAIN * now,
     )
     spread = math.sqrt(trust * noise + (0.5 * gain) ** 2)
     measured = np.maximum.accumulate(errors)[::-1]  # fewer labels are never better

@@ -35,7 +35,7 @@ class Prior:
 # Chosen for coverage and bias on the graphs of benchmarks/labelled.py that are not held out.
 BOLD = Prior(0.0, 0.003, (1.0, 0.5), 500)
 USUAL = Prior(0.2, 0.06, (0.5, 0.9), 3000)
-TOLD = Prior(0.0, 0.012, (0.7, 0.7), 1000)  # with alpha known, the labels show confident mistakes by themselves
+NEUTRAL = Prior(0.25, 0.012, (0.7, 0.7), 1000)  # for an estimate without caution, as where alpha is known
 WARY = Prior(0.5, 0.06, (0.3, 1.4), 3000)
 
 

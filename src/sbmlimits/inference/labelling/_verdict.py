@@ -10,7 +10,7 @@ from sbmlimits.inference.labelling._errors import (
     BOLD,
     DEPENDENCE,
     DRAWS,
-    TOLD,
+    NEUTRAL,
     USUAL,
     WARY,
     ErrorPosterior,
@@ -41,6 +41,7 @@ class Verdict:
     alpha: float | None
     least_alpha: float
     likely_alpha: float
+    caution: float = 0.0  # what `expected_error` has over an estimate that errs as often either way
 
 
 def interval(lower: np.ndarray, upper: np.ndarray, point: float) -> tuple[float, float]:
@@ -62,7 +63,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     def error(rates: np.ndarray | float, noises: np.ndarray | float) -> np.ndarray:
         return np.clip(1 - accuracy(1 - rates, noises, groups), 0, 1)
 
-    (lower, most), (errors, noises), (upper, _) = map(drawn, (BOLD, USUAL if alpha is None else TOLD, WARY))
+    (lower, most), (errors, noises), (upper, _) = map(drawn, (BOLD, USUAL if alpha is None else NEUTRAL, WARY))
     errors, upper = (np.minimum(some + _OPTIMISM / len(tested), 1) for some in (errors, upper))
     informative = bool(np.quantile(guessing - disagreement, 0.025) > 0)
     # Unless the labels speak against it, a share USUAL.clean of the draws is 0.
@@ -82,12 +83,15 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     # The pull is one-sided, so it fades where a known alpha and many labels allow an estimate without caution.
     pull = luck if alpha is None else luck / (1 + (len(tested) / _MANY) ** 2)
     point = min(point + pull * max(blind - point, 0), worst)
+    caution = max(point - float(np.median(drawn(NEUTRAL)[0])), 0) if alpha is None and informative else 0.0
     upper = np.maximum(upper, blindly(np.zeros(DRAWS), blind, luck, rng))
     lower, upper = rng.binomial(sample.size, [lower, upper]) / sample.size  # of which nodes happen to be unlabelled
     if alpha is None and informative and len(tested) >= _FEWEST:
         alpha = _determined(noises, most)
     guess_error = without_chance(guessing.mean()) if sample.shares is None else 1 - float(sample.shares.max())
-    return Verdict(point, interval(lower, upper, point), guess_error, informative, alpha, least_alpha, likely_alpha)
+    return Verdict(
+        point, interval(lower, upper, point), guess_error, informative, alpha, least_alpha, likely_alpha, caution
+    )
 
 
 def blindly(errors: np.ndarray, blind: float, luck: float, rng: np.random.Generator) -> np.ndarray:
