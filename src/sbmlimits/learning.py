@@ -98,7 +98,9 @@ def _measured(problem: Problem, found: Estimate) -> Change:
         tests = []
         for repeat in range(_REPEATS if len(labels) < 10_000 else 1):
             shown = np.roll(np.arange(len(labels)) < len(labels) / part, repeat * len(labels) // _REPEATS)
-            answers = problem.estimator.pool(labels[shown], problem.known)[0][labels.nodes[~shown]].argmax(axis=1)
+            answers = labels.classes[shown]  # all that a single label can teach
+            if len(answers) > 1:
+                answers = problem.estimator.pool(labels[shown], problem.known)[0][labels.nodes[~shown]].argmax(axis=1)
             tests.append((answers != labels.classes[~shown]).mean())
         ratios, rates = [*ratios, 1 / part], [*rates, float(np.mean(tests))]
     errors = (np.array(rates) - rates[0]) / (1 - verdict.likely_alpha * groups / (groups - 1))

@@ -294,6 +294,12 @@ def test_a_measured_curve_falls_and_says_where_it_ends():
     assert np.isnan(curve.error[3])
 
 
+@pytest.mark.filterwarnings("error")
+def test_two_labels_give_a_curve():
+    curve = sl.learning_curve(nx.karate_club_graph(), {0: "a", 33: "b"}, [2, 8])
+    assert ((curve.low <= curve.error) & (curve.error <= curve.high)).all()
+
+
 def test_the_commands_take_features_and_plan_on_a_network(capsys, tmp_path):
     model = "--model planted --groups 2 --c 0.75 --degree 5 --alpha 0.1 --epsilon 0.05 --separation 2"
     main(f"sample {model} --n 5000 --out demo".split())
