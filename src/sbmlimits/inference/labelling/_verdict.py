@@ -24,6 +24,7 @@ _CAUTION = 0.6  # the quantile of the error that is reported, while alpha is unk
 BLIND = 0.4  # the prior probability that neither links nor features say anything of the classes
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
+_FOLD_LOSS = 0.02  # the share of held-out errors that may be owed to hiding a whole fold of labels
 _MANY = 150  # labels
 _FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
@@ -85,6 +86,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     point = min(point + pull * max(blind - point, 0), worst)
     caution = max(point - float(np.median(drawn(NEUTRAL)[0])), 0) if alpha is None and informative else 0.0
     upper = np.maximum(upper, blindly(np.zeros(DRAWS), blind, luck, rng))
+    lower *= 1 - _FOLD_LOSS
     lower, upper = rng.binomial(sample.size, [lower, upper]) / sample.size  # of which nodes happen to be unlabelled
     if alpha is None and informative and len(tested) >= _FEWEST:
         alpha = _determined(noises, most)
