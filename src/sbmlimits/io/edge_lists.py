@@ -175,7 +175,7 @@ def _weight_column(table: Table, ends: tuple[int, int], reading: Reading) -> int
 
 
 def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading: Reading) -> np.ndarray:
-    text, title, missing = columns[2], table.title(column), 0
+    text, title = columns[2], table.title(column)
     try:
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:

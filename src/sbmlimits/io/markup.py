@@ -12,6 +12,7 @@ import pandas as pd
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.convert import from_networkx
+from sbmlimits.io.matrices import MAX_DECLARED_NODES
 from sbmlimits.io.options import Reading, Row, question
 
 # What may stand before a GML file's graph: blanks, comments, and keys with a value.
@@ -156,8 +157,8 @@ def read_pajek(text: bytes, reading: Reading) -> Graph:
             directions.add(section.startswith("*arcs"))
     if len(directions) > 1 and reading.directed is not False:
         raise question(*_MIXED)
-    if not sizes or not 0 < sizes[0] <= 10**8:
-        raise InputError("a Pajek file begins with *Vertices and their number, from 1 to 1e8")
+    if not sizes or not 0 < sizes[0] <= MAX_DECLARED_NODES:
+        raise InputError(f"a Pajek file begins with *Vertices and their number, from 1 to {MAX_DECLARED_NODES:,}")
     sources, targets, weights = np.array(links).reshape(-1, 3).T
     directed = all(directions) if directions else set(links) != {(v, u, w) for u, v, w in links} and len(sizes) == 1
     ids = pd.RangeIndex(1, sizes[0] + 1).astype(str)

@@ -91,19 +91,18 @@ def read_graph(
     """
     format, skip_rows = checked_or_none("format", format), checked("skip_rows", skip_rows)
     reading = Reading(
-        False,
-        directed,
-        bipartite,
-        format,
-        header,
-        columns,
-        weight,
-        weights,
-        separator,
-        comments,
-        skip_rows,
-        encoding,
-        sheet,
+        directed=directed,
+        bipartite=bipartite,
+        format=format,
+        header=header,
+        columns=columns,
+        weight=weight,
+        weights=weights,
+        separator=separator,
+        comments=comments,
+        skip_rows=skip_rows,
+        encoding=encoding,
+        sheet=sheet,
     )
     with located(path):
         graph = _read(*load(path, reading), reading)

@@ -1,7 +1,6 @@
 """A sweep from Python."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import Parameter, checked
+from sbmlimits.progress import progress_bar
 from sbmlimits.sweeps.batches import Batch, Machine, refuse_too_large, share_out
 from sbmlimits.sweeps.compute import FailedPointsError, Failure, compute_points
 from sbmlimits.sweeps.config import check_points, parse_study
@@ -76,15 +76,12 @@ def sweep(
     if missing:
         from joblib import cpu_count
 
-        with warnings.catch_warnings(action="ignore"):  # that a notebook has no widgets; its bar is then text
-            from tqdm.auto import tqdm
-
         cores = cpu_count() if cores is None else Parameter("cores", "integer", "", low=1).check(cores)
         limit = memory_limit_mb() if memory_mb is None else Parameter("memory_mb", "number", "").check(memory_mb)
         batches = share_out(parsed, missing, Machine(cores, shortest=0.5, longest=2))
         for batch in batches:
             refuse_too_large(parsed, batch, limit, "raise memory_mb")
-        with tqdm(total=len(missing), desc=name, unit=" points", disable=not progress) as bar:
+        with progress_bar(name, total=len(missing), unit=" points", disable=not progress) as bar:
             failures = _compute(parsed, batches, store, cores, limit, bar.update)
         if failures:
             raise FailedPointsError.of(failures, len(missing))

@@ -16,6 +16,7 @@ from sbmlimits.inference.blocks._partitions import Partition, largest_first
 from sbmlimits.inference.blocks._verdict import Answer, judged
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.parameters import SEARCH_DEFAULTS, check_search, checked, checked_or_none
+from sbmlimits.progress import progress_bar
 
 __all__ = ["SURE", "BlockFit", "fit_blocks"]
 
@@ -136,7 +137,7 @@ def fit_blocks(
     check_search(criterion, method, nested, weights_as, request.groups)
     if (request.groups or 1) > scorer.n:
         raise InputError(f"cannot fill {request.groups:,} blocks with {scorer.n:,} nodes")
-    with _progress_bar("fitting", progress) as advance:
+    with _shares_done("fitting", progress) as advance:
         answer, seen = _answer(scorer, request, np.random.default_rng(seed), advance)
 
     seen = {1: Partition(0, 1, np.zeros(scorer.n, np.int32))} | seen | {answer.partition.groups: answer.partition}
@@ -188,7 +189,7 @@ def _confidence(
         search = new_search(scorer, request, best_family(scorer, levels[0]), rng)
         staying = staying_shares(search, search.measured(levels[0], tuple(levels[1:])))
         del search
-    with _progress_bar("confidence", progress) as advance:
+    with _shares_done("confidence", progress) as advance:
 
         def refit(share: float) -> np.ndarray:
             return _answer(scorer, request, rng, lambda done: advance(share * done))[0].partition.blocks
@@ -197,12 +198,9 @@ def _confidence(
 
 
 @contextmanager
-def _progress_bar(name: str, shown: bool | None) -> Iterator[Callable[[float], object]]:
+def _shares_done(name: str, shown: bool | None) -> Iterator[Callable[[float], object]]:
     """Gives a function that takes each share of the work as it is done."""
-    from tqdm.auto import tqdm
-
     layout, hidden = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}", None if shown is None else not shown
-    with tqdm(
-        desc=name, total=1.0 + 1e-9, bar_format=layout, delay=_BAR_AFTER, disable=hidden, leave=False, miniters=0
-    ) as bar:
+    options = {"bar_format": layout, "delay": _BAR_AFTER, "disable": hidden, "leave": False, "miniters": 0}
+    with progress_bar(name, total=1 + 1e-9, **options) as bar:  # the shares add up to 1, but for rounding
         yield bar.update

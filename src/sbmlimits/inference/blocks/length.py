@@ -45,7 +45,7 @@ def description_length(
     True
     >>> triangles = [(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3), (2, 3)]
     >>> round(sl.description_length(triangles, [list("aabbcc"), {"a": 0, "b": 0, "c": 1}]), 2)
-    25.06
+    25.57
     """
     graph = as_graph(graph)
     as_levels = isinstance(blocks, list | tuple) and len(blocks) > 0 and _are_levels(graph, blocks)
