@@ -15,13 +15,14 @@ from sbmlimits.inference.blocks._patterns import growing_patterns
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
-from sbmlimits.inference.labelling._walks import Walks
+from sbmlimits.inference.loops import branching, clustering, exceeds_chance
 
 MOST_CLASSES = 12
 _MOST_MESSAGES = 10**8  # classes times edges: 1.6 GB
 _LEAST_EVIDENCE = 3.0  # nats: above all that some hundreds of random graphs gave
 _LEAST_RATIO = 1.15  # of Kesten and Stigum, in the first model: below 1 every start fades
 _UPDATE_EVERY = 4
+_LOOPY = 0.1  # past this clustering by chance, hubs close loops that pass for classes
 _CUTS = (0, 0.6, 1.1)  # standard deviations: the more classes, the fewer edges lie inside them
 _FIRST_LEAN = 0.5
 _MOST_UPDATES = 50
@@ -45,8 +46,9 @@ class ClassSearch:
     ) -> None:
         self.graph, self.degree_corrected, self.sides, self.rng = graph, degree_corrected, sides, rng
         self.modes = 1 if sides is None else 2
-        walks = Walks(graph.undirected())
-        self._branching, (self._closed, self._by_chance) = walks.branching, walks.clustering(rng)
+        self._undirected = graph.undirected()
+        self._branching = branching(self._undirected)
+        self._closed, self._by_chance = clustering(self._undirected, rng)
 
     @staticmethod
     def most_classes(edges: int, modes: int) -> int:
@@ -56,7 +58,7 @@ class ClassSearch:
         """Whether the graph has no more triangles than this mixing explains, and few among its hubs."""
         both_ways = mixing + mixing.T
         excess = np.linalg.matrix_power(both_ways / both_ways.sum(axis=0), 3).trace()
-        return bool(self._closed < 1.25 * self._by_chance * excess + 2e-3 and self._by_chance < 0.1)
+        return not exceeds_chance(self._closed, self._by_chance * excess) and self._by_chance < _LOOPY
 
     @property
     def may_be_tree_like(self) -> bool:
@@ -74,7 +76,7 @@ class ClassSearch:
         counts = range(first, min(first if exactly else most, most, self.graph.n_nodes // 4) + 1)
         if not counts or (exactly and fewest % self.modes):
             return []
-        graph, found = self.graph.undirected(), []
+        graph, found = self._undirected, []
         for patterns, growth in growing_patterns(graph, self._node_sides, counts[-1] - 1, self._branching, self.rng):
             best, failures = None, 0
             for count in counts:

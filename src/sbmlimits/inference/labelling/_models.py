@@ -10,7 +10,8 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._em import Known, Learner, Start, Starter
 from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
 from sbmlimits.inference.labelling._views import Views
-from sbmlimits.inference.labelling._walks import PATHS, Walks
+from sbmlimits.inference.labelling._walks import Walks
+from sbmlimits.inference.loops import clustering, exceeds_chance
 from sbmlimits.inference.scores import best_match
 
 MAX_ITERATIONS = 300
@@ -29,13 +30,13 @@ class BlockModels:
     def __init__(self, views: Views, slices: Slices, rng: np.random.Generator) -> None:
         self.views, self.slices, self.graph, self.walks = views, slices, views.plain, views.walks
         self.overdispersed = bool(self.graph.degrees.var() > _OVERDISPERSED * self.graph.degrees.mean())
-        self._closed, self._by_chance = self.walks.clustering(rng)
+        self._closed, self._by_chance = clustering(self.graph, rng)
         self._rng, self.dense = rng, bool(self._by_chance > _LOOPY)
         self.clustered = self._is_loopy(1, False)
 
     def _is_loopy(self, excess: float, corrected: bool) -> bool:
         """Whether there are more triangles than `excess` times those of chance, or too many among the hubs."""
-        return _exceeds(self._closed, self._by_chance * excess) or (corrected and self.dense)
+        return exceeds_chance(self._closed, self._by_chance * excess) or (corrected and self.dense)
 
     def _is_ruled_out(self, labels: Labels) -> bool:
         """By more triangles than classes that never mix would close, or by more structure than the classes can hold.
@@ -44,7 +45,7 @@ class BlockModels:
         """
         if self._is_loopy(labels.groups, self.overdispersed):
             return True
-        in_doubt = self.clustered or _is_handful(labels) or _exceeds(*self.walks.clustering(self._rng, 3))
+        in_doubt = self.clustered or _is_handful(labels) or exceeds_chance(*clustering(self.graph, self._rng, 3))
         return in_doubt and self.views.has_further_structure()
 
     def is_tree_like(self, learner: Learner) -> bool:
@@ -129,11 +130,6 @@ class BlockModels:
         """The groups that the graph shows by itself, which a few wrong labels cannot merge."""
         found = np.eye(labels.groups)[self.views.groups_shown(labels.groups)]
         return _hard_start(found[:, best_match(labels.indicators().T @ found[labels.nodes])])
-
-
-def _exceeds(closed: float, expected: float) -> bool:
-    """Whether a share of paths that close is clearly above what was expected."""
-    return bool(closed > 1.25 * expected + 1e-3 + 4 * math.sqrt(expected / PATHS))
 
 
 def _is_handful(labels: Labels) -> bool:

@@ -1,4 +1,4 @@
-"""Walks on a graph: a start for learning that assumes no structure, a count of short loops, and where labels reach."""
+"""Walks on a graph: a start for learning that assumes no structure, and where labels reach."""
 
 import math
 from functools import cached_property
@@ -9,9 +9,7 @@ import numpy as np
 from sbmlimits.compiled import kernel
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.labelling._noise import Labels
-
-_STEPS = 30
-PATHS = 20_000  # sampled to count short loops
+from sbmlimits.inference.loops import branching
 
 
 class Walks:
@@ -19,8 +17,7 @@ class Walks:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._degrees = graph, graph.degrees.astype(np.float32)[:, None]
-        # How many ways lead on from the end of a random edge.
-        self.branching = float(graph.degrees @ (graph.degrees - 1.0)) / max(len(graph.indices), 1)
+        self.branching = branching(graph)
 
     @cached_property
     def adjacency(self) -> Any:
@@ -57,27 +54,6 @@ class Walks:
         ridge = np.eye(known.shape[1])
         fitted = np.linalg.solve(known.T @ known + ridge, known.T @ (targets - targets.mean(axis=0)))
         return features @ fitted.astype(np.float32)
-
-    def clustering(self, rng: np.random.Generator, length: int = 2) -> tuple[float, float]:
-        """The share of paths of `length` edges that close, and that share in a random graph with these degrees."""
-        graph, degrees = self._graph, self._graph.degrees
-        if not graph.n_edges:
-            return 0.0, 0.0
-        middle = graph.indices[rng.integers(len(graph.indices), size=PATHS)]
-        u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, PATHS))]
-        is_path = u != v
-        for _ in range(length - 2):
-            onward = graph.indices[graph.indptr[v] + rng.integers(degrees[v])]
-            is_path &= (onward != middle) & (onward != u)
-            middle, v = v, onward
-        u, v = u[is_path], v[is_path]
-        low, high = graph.indptr[u].astype(np.int64), graph.indptr[u + 1] - 1
-        for _ in range(int(degrees.max()).bit_length()):  # bisect each u's sorted neighbours for v
-            probe = (low + high) // 2
-            low, high = np.where((graph.indices[probe] < v) & (low < high), [probe + 1, high], [low, probe])
-        closed = np.count_nonzero(graph.indices[low] == v)
-        by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
-        return closed / max(len(u), 1), float(by_chance) / max(len(u), 1)
 
 
 @kernel

@@ -1,0 +1,41 @@
+"""How tree-like an undirected graph is, which decides whether belief propagation can be trusted on it."""
+
+import math
+
+import numpy as np
+
+from sbmlimits.graphs.graph import Graph
+
+PATHS = 20_000  # sampled to count short loops
+
+
+def branching(graph: Graph) -> float:
+    """How many ways lead on from the end of a random edge."""
+    return float(graph.degrees @ (graph.degrees - 1.0)) / max(len(graph.indices), 1)
+
+
+def clustering(graph: Graph, rng: np.random.Generator, length: int = 2) -> tuple[float, float]:
+    """The share of paths of `length` edges that close, and that share in a random graph with these degrees."""
+    degrees = graph.degrees
+    if not graph.n_edges:
+        return 0.0, 0.0
+    middle = graph.indices[rng.integers(len(graph.indices), size=PATHS)]
+    u, v = graph.indices[graph.indptr[middle] + rng.integers(degrees[middle], size=(2, PATHS))]
+    is_path = u != v
+    for _ in range(length - 2):
+        onward = graph.indices[graph.indptr[v] + rng.integers(degrees[v])]
+        is_path &= (onward != middle) & (onward != u)
+        middle, v = v, onward
+    u, v = u[is_path], v[is_path]
+    low, high = graph.indptr[u].astype(np.int64), graph.indptr[u + 1] - 1
+    for _ in range(int(degrees.max()).bit_length()):  # bisect each u's sorted neighbours for v
+        probe = (low + high) // 2
+        low, high = np.where((graph.indices[probe] < v) & (low < high), [probe + 1, high], [low, probe])
+    closed = np.count_nonzero(graph.indices[low] == v)
+    by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
+    return closed / max(len(u), 1), float(by_chance) / max(len(u), 1)
+
+
+def exceeds_chance(closed: float, expected: float) -> bool:
+    """Whether a share of paths that close is clearly above what was expected."""
+    return bool(closed > 1.25 * expected + 1e-3 + 4 * math.sqrt(expected / PATHS))
