@@ -65,7 +65,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "bipartite, 20 blocks": partial(bipartite, 20, 5000, 10),
     "Graph Challenge": partial(public, "graphchallenge-5000/simulated_blockmodel_graph_5000_nodes.tsv", True),
     "Cora (held out)": partial(public, "cora/cora.cites", True),
-    "astro-ph (held out)": partial(collected, "astro-ph"),
+    "astro-ph": partial(collected, "astro-ph"),
     "30 directed blocks (held out)": held_out_model,
 }
 

@@ -160,7 +160,7 @@ class Search(Steps):
         pairs, lengths = self.merge_path(found, found.groups - 1 - found.groups // _FINEST_STEP)
         if not len(pairs) or lengths.min() >= found.length:
             return found
-        return shortest(found, self._renested(self.merged(found, pairs[: lengths.argmin() + 1], np.zeros(2))))
+        return shortest(found, self.merged(found, pairs[: lengths.argmin() + 1], np.zeros(2)))
 
     def _round(self, start: Partition, regime: Regime) -> Partition:
         self.best = {start.groups: start}  # so that a round depends on its start alone

@@ -125,7 +125,8 @@ class Steps:
         length = found.length
         while len(sides) > 2:
             least = objective.length_from(links, parents[depth:])
-            affordable = max(edges, _SMALL) // (_POLISHING_COST * (len(links.neighbours) + _OVERHEAD))
+            cost = len(links.neighbours) + len(sides) ** 2 // 4 + _OVERHEAD  # its counts are a dense matrix
+            affordable = max(edges, _SMALL) // (_POLISHING_COST * cost)
             for _ in range(min(affordable, _MOST_HIERARCHIES)):
                 above = LevelBuilder(objective.terms.f, edges, self.rng, exploring=True).levels(links, sides)
                 for count in range(max(len(above) - 1, 0), len(above) + 1):
