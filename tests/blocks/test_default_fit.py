@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import sbmlimits as sl
-from sbmlimits.inference.blocks import _fitting
+from sbmlimits.inference.blocks import criterion
 from sbmlimits.inference.scores import nmi
 
 
@@ -99,11 +99,11 @@ def test_a_bar_shows_the_progress(monkeypatch, capsys):
 
 
 def test_threads_do_not_change_the_answer(monkeypatch):
-    monkeypatch.setattr(_fitting, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(criterion, "_WORTH_THREADS", 0)
     for graph in (ring_of_cliques(700, 7)[0], sl.sample(sl.Planted(12, 0.6, 8, degree_exponent=2.5), n=2500).graph):
         answers = []
         for threads in (1, 3):
-            monkeypatch.setattr(_fitting, "thread_count", lambda threads=threads: threads)
+            monkeypatch.setattr(criterion, "thread_count", lambda threads=threads: threads)
             answers.append([level.tolist() for level in sl.fit_blocks(graph).levels])
         assert answers[0] == answers[1]
 

@@ -13,9 +13,7 @@ from sbmlimits.inference.blocks._regimes import FAINT, SLOW_COOLING
 from sbmlimits.inference.blocks._search import Search
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.parameters import SEARCH_DEFAULTS
-from sbmlimits.threads import thread_count
 
-_WORTH_THREADS = 10**5  # edges
 _REFIT_SHARE = 0.4  # of the time, for the progress bar
 
 
@@ -79,9 +77,7 @@ def _from_extreme_edges(search: Search, found: Partition) -> Partition:
 def new_search(scorer: Criterion, request: Request, family: str | None, rng: np.random.Generator) -> Search:
     sides = scorer.graph.sides if request.thorough and request.groups != 1 else None
     objective = Objective(scorer, scorer.covariates.get(family or ""), sides)
-    return Search(
-        objective, rng, thread_count() if scorer.edges > _WORTH_THREADS else 1, request.groups, request.nested
-    )
+    return Search(objective, rng, scorer.threads, request.groups, request.nested)
 
 
 def best_family(scorer: Criterion, blocks: np.ndarray) -> str | None:

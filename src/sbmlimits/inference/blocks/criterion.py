@@ -15,8 +15,10 @@ from sbmlimits.inference.blocks._terms import LEAST_TABLED, grouping_length, sum
 from sbmlimits.inference.blocks._weights import Covariates, possible_families
 from sbmlimits.io.convert import as_graph
 from sbmlimits.parameters import checked, checked_or_none
+from sbmlimits.threads import in_threads, thread_count
 
 MAX_MULTIGRAPH_EDGES = 10**8
+_WORTH_THREADS = 10**5  # edges
 UNRELATED = "unrelated"  # weights that are described in fewer nats without the blocks
 
 Levels = Sequence[np.ndarray]
@@ -39,6 +41,7 @@ class Criterion:
         self.edges = len(self.ends[0])
         degrees = np.array([np.bincount(end, minlength=self.n) for end in self.ends])
         self.degrees = degrees if self.directed else degrees.sum(axis=0, keepdims=True)  # a row for each direction
+        self.threads = thread_count() if self.edges > _WORTH_THREADS else 1
         self.covariates = _covariates(self.graph, weights)
 
     def length(self, *levels: np.ndarray) -> float:
@@ -48,7 +51,8 @@ class Criterion:
     def lengths(self, hierarchies: Sequence[Levels]) -> list[float]:
         """Sigma for several partitions, which share one pass of the recurrence for q."""
         totals = [self._totals(levels[0]) for levels in hierarchies]
-        lengths = np.array([self._without_q(levels, *pair) for levels, pair in zip(hierarchies, totals, strict=True)])
+        tasks = list(zip(hierarchies, totals, strict=True))
+        lengths = np.array(in_threads(lambda task: self._without_q(task[0], *task[1]), tasks, self.threads))
         if self.microcanonical and self.degree_corrected:
             owners = np.repeat(np.arange(len(totals)), [sums.size for _, sums in totals])
             parts = np.concatenate([np.tile(sizes, len(sums)) for sizes, sums in totals])
