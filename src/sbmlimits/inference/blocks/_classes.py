@@ -16,6 +16,7 @@ from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.inference.loops import branching, clustering, exceeds_chance
+from sbmlimits.inference.stride import Stride
 
 MOST_CLASSES = 12
 _MOST_MESSAGES = 10**8  # classes times edges: 1.6 GB
@@ -153,16 +154,13 @@ class ClassSearch:
         messages.assume(sizes, edges_per_node * mixing / np.outer(mass, mass))
 
     def _learn(self, mixing: np.ndarray, guess: np.ndarray, class_sides: np.ndarray | None, planted: bool) -> Classes:
-        """Steps that point the same way grow longer, as they are tiny near the threshold."""
+        """Expectation maximisation from this mixing and these beliefs, kept to equal classes if `planted`."""
         groups, messages = len(mixing), self._messages(mixing, guess, class_sides)
-        stride, last_step = 1.0, np.zeros_like(mixing)
+        stride = Stride(_LONGEST_STRIDE)
         for update in range(_MOST_UPDATES):
             if update:
                 sizes, learnt = self._likeliest_parameters(messages, planted)
-                step = np.sqrt(learnt) - np.sqrt(mixing)
-                steady = (step * last_step).sum() > 0.8 * np.linalg.norm(step) * np.linalg.norm(last_step)
-                stride, last_step = min(1.5 * stride, _LONGEST_STRIDE) if steady else 1.0, step
-                mixing = learnt * np.clip((learnt / mixing) ** (stride - 1), 0.7, 1 / 0.7)
+                mixing = stride.onward(mixing, learnt)
                 mixing /= mixing.sum()
                 self._assume(messages, sizes, mixing)
             # Damping is a last resort: near the threshold its echoes keep noise alive.

@@ -10,6 +10,7 @@ from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.inference.labelling._gaussian import GaussianFeatures
 from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise
 from sbmlimits.inference.scores import best_match
+from sbmlimits.inference.stride import Stride
 
 _UPDATE_EVERY = 3  # parameters that follow each iteration chase the beliefs' transients, and can run away
 _UNDAMPED = 24
@@ -83,7 +84,7 @@ class Learner:
     ) -> None:
         self.labels, self.degree_corrected, self.iterations = labels, degree_corrected, 0
         self._fixed, self.tested = fixed, labels.sample()
-        self._change, self._stride, self._last_step = np.inf, 1.0, np.zeros(labels.groups * (labels.groups + 1))
+        self._change, self._stride = np.inf, Stride(_LONGEST_STRIDE)
         self.messages = MessageState(slices, labels.groups, degree_corrected)
         self.known, self.alpha = known, _FIRST_ALPHA if known.alpha is None else max(known.alpha, 1e-4)
         self._features = None if known.features is None else GaussianFeatures(known.features)
@@ -150,10 +151,7 @@ class Learner:
         messages, groups = self.messages, self.labels.groups
         sizes = (messages.shares * messages.slices.n + 1) / (messages.slices.n + groups)
         old, new = np.append(self.sizes, self.mixing), np.append(sizes, _smoothed(messages.edge_counts))
-        step = np.sqrt(new) - np.sqrt(old)
-        steady = step @ self._last_step > 0.8 * np.linalg.norm(step) * np.linalg.norm(self._last_step)
-        self._stride, self._last_step = min(1.5 * self._stride, _LONGEST_STRIDE) if steady else 1.0, step
-        new *= np.clip((new / old) ** (self._stride - 1), 0.7, 1 / 0.7)
+        new = self._stride.onward(old, new)
         self.sizes = new[:groups] / new[:groups].sum() if self.known.shares is None else self.known.shares
         self.mixing = new[groups:].reshape(groups, groups) / new[groups:].sum()
         self._assume()
