@@ -38,12 +38,17 @@ def at_most(threads: int) -> Iterator[None]:
 
 
 def in_threads(work: Callable[[Item], Outcome], tasks: Sequence[Item], threads: int | None = None) -> list[Outcome]:
-    """`work(task)` for each task, by default on as many threads as there are."""
+    """`work(task)` for each task, by default on as many threads as there are. The caller is one of them."""
     threads = min(threads or thread_count(), len(tasks)) if len(tasks) > 1 else 1
     if threads < 2:
         return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
+    pool = ThreadPoolExecutor(threads - 1)
+    try:
+        queued = {k: pool.submit(work, tasks[k]) for k in range(1, len(tasks))}
+        own = {k: work(task) for k, task in enumerate(tasks) if k not in queued or queued[k].cancel()}
+        return [own[k] if k in own else queued[k].result() for k in range(len(tasks))]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _cut(length: int, count: int) -> list[slice]:

@@ -8,7 +8,8 @@ from scipy import sparse, stats
 
 import sbmlimits as sl
 from sbmlimits import threads
-from sbmlimits.graphs import _adjacency
+from sbmlimits.graphs import _adjacency, sampling
+from sbmlimits.graphs._uniforms import uniforms
 
 
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=80), st.booleans())
@@ -145,5 +146,15 @@ def test_mistakes_are_named(mistake, message):
         (sl.Planted(4, 0.7, 8, degree_exponent=2.5), 1628989606),
     ],
 )
-def test_a_seed_gives_the_graph_of_the_first_release(model, checksum):
+@pytest.mark.parametrize("batch", [3, 2**15])
+def test_a_seed_gives_the_graph_of_the_first_release(model, checksum, batch, monkeypatch):
+    monkeypatch.setattr(sampling, "_CACHED", batch)
     assert zlib.crc32(sl.sample(model, n=5000, seed=3).graph.indices.astype("<i4")) == checksum
+
+
+@given(st.integers(0, 2**64), st.lists(st.integers(0, 300), max_size=4))
+def test_uniform_numbers_are_numpys(seed, lengths):
+    ours, theirs = np.random.default_rng(seed), np.random.default_rng(seed)
+    for length in lengths:
+        assert np.array_equal(uniforms(ours, np.empty(length)), theirs.random(length))
+    assert ours.poisson(1e6) == theirs.poisson(1e6)

@@ -1,21 +1,21 @@
 """Simple graphs and side information drawn from a block model, in time linear in the edges."""
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sbmlimits.compiled import kernel
 from sbmlimits.graphs._adjacency import adjacency
+from sbmlimits.graphs._uniforms import uniforms
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.models import Bipartite, Model, SideInfo, side_for
 from sbmlimits.parameters import checked
 from sbmlimits.threads import in_threads, shares_of
 
 _CACHED = 2**15  # numbers that stay in the cache from one pass to the next
+_ONE = np.uint64(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +62,18 @@ def sample_graph(model: Model, n: int, seed: int) -> tuple[Graph, np.ndarray]:
     n, rng = checked("n", n), np.random.default_rng([checked("seed", seed), 0])
     counts = model.class_counts(n)
     members, starts, truth = np.empty(n, np.uint32), np.concatenate([[0], np.cumsum(counts)]), np.empty(n, np.int64)
-    _deal(starts, rng.random(n), truth, members)
+    _deal(starts, uniforms(rng, np.empty(n)), truth, members)
     ends = (_uniform_edges if model.degree_exponent is None else _heavy_tailed_edges)(model, members, starts, rng)
     graph = Graph.unchecked(*adjacency(ends[:, 0], ends[:, 1], n, model.directed), pd.RangeIndex(n), model.directed)
     return graph.changed(sides=(truth % 2).astype(np.int8)) if isinstance(model, Bipartite) else graph, truth
 
 
 @kernel
-def _deal(starts: np.ndarray, uniforms: np.ndarray, truth: np.ndarray, members: np.ndarray) -> None:
+def _deal(starts: np.ndarray, chances: np.ndarray, truth: np.ndarray, members: np.ndarray) -> None:
     """Shuffle the classes into `truth` (Fisher and Yates, inside out), then list each one's `members` in order."""
     for r in range(len(starts) - 1):
         for node in range(starts[r], starts[r + 1]):
-            other = np.uint64(uniforms[node] * (node + 1))
+            other = np.uint64(chances[node] * (node + 1))
             truth[node] = truth[other]
             truth[other] = r
     cursor = starts.astype(np.uint64)
@@ -88,93 +88,78 @@ def observe(truth: np.ndarray, side: SideInfo, seed: int) -> np.ndarray:
 
 
 def _uniform_edges(model: Model, members: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Fresh memory costs as much as the work, so one array holds logarithms, then pairs' numbers, then their ends."""
+    """Visit only the pairs that are edges: the gaps between them are geometric, floor(ln U / ln(1 - p))."""
     counts, directed = np.diff(starts), model.directed
     probability = model.affinity / len(members)
     expected = counts @ probability @ counts / (1 if directed else 2)
     room = int(expected + 12 * math.sqrt(expected) + 100)  # passed with probability below 1e-30
-    logs = np.empty(room + probability.size)  # each pair of classes takes one more, to step past its end
-    parts = shares_of(len(logs))
-    streams = [rng, *(_advanced(rng, part.start) for part in parts[1:])]
-    in_threads(lambda k: _fill_with_logs(logs[parts[k]], streams[k]), range(len(parts)))
-    pairs = logs.view(np.int64)
-    firsts = _skip_through_pairs(probability, counts, directed, logs, pairs[:room])
-    ends = pairs[: firsts[-1]].view(np.uint32).reshape(-1, 2)
-    layout = (firsts, starts, directed, members, pairs, ends)
-    in_threads(lambda part: _find_ends(part.start, part.stop, *layout), shares_of(len(ends)))
-    return ends
-
-
-def _advanced(rng: np.random.Generator, draws: int) -> np.random.Generator:
-    bits: Any = deepcopy(rng.bit_generator)
-    return np.random.Generator(bits.advance(draws))
-
-
-def _fill_with_logs(logs: np.ndarray, rng: np.random.Generator) -> None:
-    """ln U, in bulk, where NumPy's logarithm is vectorised."""
-    for start in range(0, len(logs), _CACHED):
-        part = rng.random(out=logs[start : start + _CACHED])
-        np.log(np.subtract(1, part, out=part), out=part)
+    places, logs = np.empty(room, np.int64), np.empty(min(room, _CACHED))
+    block, pair, found = 0, -1, 0
+    while block < probability.size and found < room:
+        part = uniforms(rng, logs[: room - found])
+        np.log(np.subtract(1, part, out=part), out=part)  # NumPy's logarithm is vectorised
+        block, pair, count = _skip_through_pairs(probability, starts, directed, block, pair, part, places[found:])
+        found += count
+    ends = places[:found].view(np.uint32)  # fresh memory costs as much as the work
+    in_threads(lambda part: _look_up(members, ends[part]), shares_of(len(ends)))
+    return ends.reshape(-1, 2)[:, ::-1]  # the source is the high half of a word
 
 
 @kernel
 def _skip_through_pairs(
-    probability: np.ndarray, counts: np.ndarray, directed: bool, logs: np.ndarray, pairs: np.ndarray
-) -> np.ndarray:
-    """Visit only the pairs that are edges: the gaps between them are geometric, floor(ln U / ln(1 - p)).
+    probability: np.ndarray,
+    starts: np.ndarray,
+    directed: bool,
+    block: int,
+    pair: int,
+    logs: np.ndarray,
+    places: np.ndarray,
+) -> tuple[int, int, int]:
+    """Go on from `pair` in `block`, a pair of classes, until the logs run out. Returns how far, and the edges found.
 
-    Their numbers go into `pairs`. Returns where those of each pair of classes begin.
+    `places` gets where each edge's ends are among the members, in one word.
     """
-    firsts, found, used = np.zeros(probability.size + 1, np.int64), 0, 0
-    for r, s in np.ndindex(probability.shape):
+    found, used = np.uint64(0), np.uint64(0)
+    while block < probability.size:
+        r, s = divmod(block, len(probability))
         if probability[r, s] and (directed or s <= r):
-            per_log, pair = 1 / math.log1p(-probability[r, s]), -1
-            count = counts[r] * (counts[s] - (r == s)) // (1 + (r == s and not directed))
-            while True:
-                pair += 1 + int(min(logs[np.uint64(used)] * per_log, 4e18))
-                used += 1
-                if pair >= count or found == len(pairs):
-                    break
-                pairs[np.uint64(found)] = pair
-                found += 1
-        firsts[r * len(counts) + s + 1] = found
-    return firsts
+            triangle, width = r == s and not directed, starts[s + 1] - starts[s] - (r == s)
+            count = (starts[r + 1] - starts[r]) * width // (1 + triangle)
+            per_log, first = 1 / math.log1p(-probability[r, s]), found
+            while used < len(logs) and pair < count:
+                pair += 1 + int(min(logs[used] * per_log, 4e18))
+                places[found] = pair
+                used, found = used + _ONE, found + _ONE
+            found -= np.uint64(pair >= count and found > first)
+            _unrank(places[first:found], (starts[r] << 32) + starts[s], width, triangle, r == s)
+            if pair < count:
+                break
+        block, pair = block + 1, -1
+    return block, pair, int(np.int64(found))
+
+
+@kernel(inline="always")
+def _unrank(pairs: np.ndarray, origin: int, width: int, triangle: bool, diagonal: bool) -> None:
+    """Pairs are numbered row by row. Inside a class a row skips the `diagonal` and, in a `triangle`, ends there."""
+    # The estimate of the row is never too low, and at most one too high.
+    if triangle:
+        for k in range(len(pairs)):
+            row = int(math.sqrt(2 * pairs[k] + 0.25) + 0.501)
+            row -= row * (row - 1) >> 1 > pairs[k]
+            pairs[k] += origin + (row << 32) - (row * (row - 1) >> 1)
+    else:
+        per_column = 1 / width
+        for k in range(len(pairs)):
+            row = int(pairs[k] * per_column + 1e-3)
+            row -= row * width > pairs[k]
+            column = pairs[k] - row * width
+            pairs[k] = origin + (row << 32) + column + (diagonal & (column >= row))
 
 
 @kernel
-def _find_ends(
-    start: int,
-    stop: int,
-    firsts: np.ndarray,
-    starts: np.ndarray,
-    directed: bool,
-    members: np.ndarray,
-    pairs: np.ndarray,
-    ends: np.ndarray,
-) -> None:
-    """Pairs are numbered row by row. Inside a class a row skips the diagonal and, if undirected, ends there."""
-    groups = len(starts) - 1
-    for r, s in np.ndindex(groups, groups):
-        low, high = max(firsts[r * groups + s], start), min(firsts[r * groups + s + 1], stop)
-        if low >= high:
-            continue
-        held, width, origin = pairs[low:high], starts[s + 1] - starts[s] - (r == s), (starts[r] << 32) + starts[s]
-        # The estimate of the row is never too low, and at most one too high.
-        if r == s and not directed:
-            for k in range(len(held)):
-                row = int(math.sqrt(2 * held[k] + 0.25) + 0.501)
-                row -= row * (row - 1) >> 1 > held[k]
-                held[k] += origin + (row << 32) - (row * (row - 1) >> 1)
-        else:
-            per_column = 1 / width
-            for k in range(len(held)):
-                row = int(held[k] * per_column + 1e-3)
-                row -= row * width > held[k]
-                column = held[k] - row * width
-                held[k] = origin + (row << 32) + column + ((r == s) & (column >= row))
-    for edge in range(np.uint64(start), np.uint64(stop)):  # apart, so that the loops above become vector code
-        both = pairs[edge]
-        ends[edge, 0], ends[edge, 1] = members[np.uint32(both >> 32)], members[np.uint32(both)]
+def _look_up(members: np.ndarray, ends: np.ndarray) -> None:
+    for k in range(len(ends)):
+        ends[k] = members[ends[k]]
 
 
 def _heavy_tailed_edges(model: Model, members: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -187,7 +172,7 @@ def _heavy_tailed_edges(model: Model, members: np.ndarray, starts: np.ndarray, r
     draws = rng.poisson(means).ravel()
     ends = np.empty((draws.sum(), 2), np.uint32)
     guide = np.searchsorted(cumulative, np.linspace(0, cumulative[-1], n + 1)).astype(np.uint32)
-    sides = [(classes.ravel(), rng.random(len(ends))) for classes in np.indices(means.shape)]
+    sides = [(classes.ravel(), uniforms(rng, np.empty(len(ends)))) for classes in np.indices(means.shape)]
     in_threads(lambda end: _pick(draws, *sides[end], starts, cumulative, guide, members, ends[:, end]), range(2))
     return ends
 
@@ -196,7 +181,7 @@ def _heavy_tailed_edges(model: Model, members: np.ndarray, starts: np.ndarray, r
 def _pick(
     draws: np.ndarray,
     classes: np.ndarray,
-    uniforms: np.ndarray,
+    chances: np.ndarray,
     starts: np.ndarray,
     cumulative: np.ndarray,
     guide: np.ndarray,
@@ -208,7 +193,7 @@ def _pick(
     for count, group in zip(draws, classes):  # noqa: B905  (numba has no `strict`)
         first, last = starts[group], starts[group + 1] - 1
         for edge in range(done, done + count):
-            place = cumulative[first] + (cumulative[last + 1] - cumulative[first]) * uniforms[edge]
+            place = cumulative[first] + (cumulative[last + 1] - cumulative[first]) * chances[edge]
             at = min(max(guide[int(place * per_weight)] - 1, first), last)
             while at < last and cumulative[at + 1] <= place:
                 at += 1
