@@ -50,6 +50,7 @@ RANGE = 60.0
 _CACHED_NODES = 2**20  # up to here, prefetching one float for each neighbour costs more than it saves
 _CACHED_ROWS = 2**15  # and up to here, so does prefetching rows
 _STREAM = 32  # rows ahead; random reads keep the processor from fetching even the sequential ones in time
+_SLICES_AHEAD = 8
 _RUN = 16  # slices summed in single precision, before the sum joins one in double precision
 SCRATCH_ROWS = 6  # for each class
 # What `believe` sums for each class, over nodes of weight w and belief b: b, w b and w |change in b|.
@@ -272,6 +273,10 @@ def collect_two(
     for block in range(first, stop):
         own, remaining = load(earlier, block), load(degrees, block)
         mantissa, exponents = spread(1.0), spread(0.0)
+        if len(beliefs) > _CACHED_NODES:
+            stream(earlier, block + _SLICES_AHEAD)
+            stream(degrees, block + _SLICES_AHEAD)
+            stream(evidence, 2 * (block + _SLICES_AHEAD) + 1)
         for row in range(starts[block], starts[block + 1]):
             if len(neighbours) > _CACHED_ROWS:
                 stream(neighbours, row + _STREAM)

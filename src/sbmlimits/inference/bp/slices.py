@@ -51,8 +51,9 @@ class Slices:
         for (indptr, indices), starts in zip(kinds, self.starts, strict=True):
             self._fill(indptr.view(np.uint32), indices.view(np.uint32), starts)
         work = np.cumsum(widths.sum(axis=0)) + 2 * np.arange(self.count + 1)
-        cuts = np.searchsorted(work, np.linspace(0, work[-1], 2 + work[-1] // _PART_ROWS))
-        self.parts = list(pairwise(np.unique(cuts).tolist()))
+        total = int(work[-1])
+        parts = 1 + total // _PART_ROWS
+        self.parts = list(pairwise(sorted(set(work.searchsorted(np.arange(parts + 1) * total / parts).tolist()))))
 
     def _place(self, degrees: list[np.ndarray], is_hub: np.ndarray) -> None:
         """Hubs first, then by falling degree of the first kind, then of the second."""
@@ -104,6 +105,9 @@ def _transpose(
     A loop over each node's neighbours would mispredict its end, so one loop takes them all and jumps where told.
     """
     ends, rows = indices[indptr[start] : indptr[stop]], indptr[start : stop + 1]
+    placed = np.empty_like(ends)
+    for k in range(len(ends)):  # apart, so that many of these random reads are under way at once
+        placed[k] = position[ends[k]]
     jumps = np.zeros(len(ends) + 1, np.uint32)
     for node, p in enumerate(position[start:stop]):
         jumps[np.uint64(rows[node] - rows[0])] = starts[np.uint64(p // LANES)] * LANES + p % LANES + 1
@@ -111,4 +115,4 @@ def _transpose(
     for k in range(len(ends)):
         jump, following = np.int64(jumps[k]), at + (LANES if at > past_hubs else 1)
         at = following + (jump - following) * (jump > 0)
-        neighbours[np.uint64(at - 1)] = position[ends[k]]
+        neighbours[np.uint64(at - 1)] = placed[k]
