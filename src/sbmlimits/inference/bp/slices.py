@@ -105,9 +105,6 @@ def _transpose(
     A loop over each node's neighbours would mispredict its end, so one loop takes them all and jumps where told.
     """
     ends, rows = indices[indptr[start] : indptr[stop]], indptr[start : stop + 1]
-    placed = np.empty_like(ends)
-    for k in range(len(ends)):  # apart, so that many of these random reads are under way at once
-        placed[k] = position[ends[k]]
     jumps = np.zeros(len(ends) + 1, np.uint32)
     for node, p in enumerate(position[start:stop]):
         jumps[np.uint64(rows[node] - rows[0])] = starts[np.uint64(p // LANES)] * LANES + p % LANES + 1
@@ -115,4 +112,4 @@ def _transpose(
     for k in range(len(ends)):
         jump, following = np.int64(jumps[k]), at + (LANES if at > past_hubs else 1)
         at = following + (jump - following) * (jump > 0)
-        neighbours[np.uint64(at - 1)] = placed[k]
+        neighbours[np.uint64(at - 1)] = position[ends[k]]
