@@ -123,3 +123,10 @@ sl.sweep({"analysis": "mdl_bounds", "groups": 2, "degree": [4, 8]}).plot()
 assert matplotlib.is_interactive()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("n", "power"), [(1e4, ""), (1e7, r"$\times\mathdefault{10^{7}}\mathdefault{}$")])
+def test_a_scales_power_of_ten_is_typeset(n, power):
+    _, figure = drawn("mdl_bounds", groups=2, degree=8, n=[n, 2 * n, 3 * n])
+    figure.draw_without_rendering()
+    assert figure.axes[0].xaxis.get_offset_text().get_text() == power

@@ -71,10 +71,9 @@ def run(options: argparse.Namespace) -> Summary:
         if options.out:
             write_table(dict(table), options.out)
         if options.plot:
-            from sbmlimits.plotting.learning_curve import plot_learning_curve
-            from sbmlimits.plotting.style import save
+            from sbmlimits.plotting.learning_curve import save_learning_curve
 
-            save(plot_learning_curve(table, target), options.plot)
+            save_learning_curve(options.plot, table, target)
         lines.append(describe_outputs(options, advice=""))
     answer = {"labels_needed": likely, "labels_interval": [fewest, surely], "most_labels": most, "method": method}
     now = {name: getattr(verdict, name) for name in ("expected_error", "error_interval", "guess_error", "informative")}

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,16 +52,18 @@ def _compute(published: Published, store: Store, plan: dict[str, Any], number: i
     indices = [index for index in batch["indices"] if keys.get(index) not in held]
     label = study.name + (f" (job {number + 1} of {plan['new']})" if number < plan["new"] > 1 else "")
     started = reported = time.monotonic()
-    done = 0
+    done, ending = 0, ExitStack()
 
     def report() -> None:
         nonlocal done, reported
         done += 1
+        if done == len(indices):
+            ending.enter_context(without_pandas())
         if done == len(indices) or time.monotonic() - reported > CHECKPOINT_SECONDS:
             reported = time.monotonic()
             print(f"{label}: {done:,} of {len(indices):,} points, {reported - started:.0f} s", file=sys.stderr)
 
-    with at_most(threads):
+    with at_most(threads), ending:
         if failures := compute_points(study, indices, store, report):
             raise FailedPointsError.of(failures, len(indices))
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sbmlimits.errors import InputError
-from sbmlimits.plotting.style import FONT_SIZE, GUIDE, is_users, literal
+from sbmlimits.plotting.style import FONT_SIZE, GUIDE, is_users, literal, typeset_powers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,6 +87,8 @@ class Annotation:
     def _finish_figure(self, figure: Figure, footer: bool) -> None:
         import matplotlib as mpl
 
+        if not is_users("axes.formatter.use_mathtext"):
+            typeset_powers(figure)
         label = [self._text("label")] if "label" in self._options else []
         series = {", ".join(filter(None, [*label, name])): _swatch(colour) for name, colour in self._series.items()}
         entries = {

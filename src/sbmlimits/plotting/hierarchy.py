@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from sbmlimits.plotting.network import draw_network, is_drawable
-from sbmlimits.plotting.style import COLOURS, GUIDE, house_style, new_figure, save
+from sbmlimits.plotting.style import COLOURS, GUIDE, axes_or_new, house_style, new_figure, save
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,10 +96,7 @@ def plot_hierarchy(levels: Sequence[np.ndarray], ax: Axes | None = None) -> Figu
     >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
     ['blocks (3)', 'level 1 (2)']
     """
-    from matplotlib import pyplot
-
-    with house_style(own_figure=ax is None):
-        ax = new_figure(aspect=0.5, make=pyplot.figure)[1][0] if ax is None else ax
+    with axes_or_new(ax, aspect=0.5) as ax:
         _draw_levels(ax, [np.asarray(level) for level in levels])
     return ax.figure.figure
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sbmlimits.plotting.style import COLOURS, GUIDE, house_style, new_figure
+from sbmlimits.plotting.style import COLOURS, GUIDE, axes_or_new, house_style, new_figure, save
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,8 +37,7 @@ def plot_learning_curve(curve: pd.DataFrame, target_error: float | None = None, 
     from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
     rows = curve.dropna().sort_values("labels").reset_index(drop=True)
-    with house_style(own_figure=ax is None):
-        ax = ax or new_figure()[1][0]
+    with axes_or_new(ax) as ax:
         ax.fill_between(
             rows["labels"], rows["low"], rows["high"], color=COLOURS[0], alpha=0.15, linewidth=0, label="90% interval"
         )
@@ -60,4 +60,10 @@ def plot_learning_curve(curve: pd.DataFrame, target_error: float | None = None, 
             minor_formatter=NullFormatter(),
         )
         ax.legend()
-    return ax.get_figure(root=True)  # type: ignore[return-value]
+    return ax.figure.figure
+
+
+def save_learning_curve(path: Path, curve: pd.DataFrame, target_error: float | None) -> None:
+    """The figure of `sbmlimits plan`."""
+    with house_style():
+        save(plot_learning_curve(curve, target_error, new_figure()[1][0]), path)

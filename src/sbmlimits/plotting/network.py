@@ -10,7 +10,7 @@ import numpy as np
 
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MAX_DENSE_BLOCKS
-from sbmlimits.plotting.style import COLOURS, GUIDE, MARKERS, house_style, literal, new_figure, save
+from sbmlimits.plotting.style import COLOURS, GUIDE, MARKERS, axes_or_new, house_style, literal, new_figure, save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -213,7 +213,6 @@ def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Fig
     ['ann', 'bob', 'cy']
     """
     import pandas as pd
-    from matplotlib import pyplot
 
     from sbmlimits.io.convert import as_graph
     from sbmlimits.io.joining import by_node
@@ -226,8 +225,7 @@ def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Fig
     blocks, names = pd.factorize(by_node(graph, classes, "classes"), sort=True)
     if len(names) > MAX_DENSE_BLOCKS:
         raise InputError(f"classes has {len(names):,} different labels; the limit is {MAX_DENSE_BLOCKS:,}")
-    with house_style(own_figure=ax is None):
-        ax = new_figure(make=pyplot.figure)[1][0] if ax is None else ax
+    with axes_or_new(ax) as ax:
         draw_network(ax, graph, blocks, names.tolist(), "class")
     return ax.figure.figure
 

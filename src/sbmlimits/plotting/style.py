@@ -37,7 +37,6 @@ _SETTINGS: dict[str, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.use_mathtext": True,
     "axes.formatter.useoffset": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
@@ -100,6 +99,26 @@ def _save_styled(figure: Figure, settings: Any, *arguments: Any, **options: Any)
 
     with mpl.rc_context(settings):
         type(figure).savefig(figure, *arguments, **options)
+
+
+def typeset_powers(figure: Figure) -> None:
+    """Write a scale's power of ten as mathematics. To typeset every tick would take a seventh of a figure's time."""
+    import matplotlib as mpl
+
+    least, most = (10.0**power for power in mpl.rcParams["axes.formatter.limits"])
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        formatter, largest = axis.get_major_formatter(), max(map(abs, axis.get_view_interval()))
+        if isinstance(formatter, mpl.ticker.ScalarFormatter) and not 20 * least < largest < most:
+            formatter.set_useMathText(True)
+
+
+@contextmanager
+def axes_or_new(ax: Axes | None, aspect: float = 0.8) -> Iterator[Axes]:
+    """The caller's Axes in the caller's style, or those of a new figure in ours."""
+    from matplotlib import pyplot
+
+    with house_style(own_figure=ax is None):
+        yield ax or new_figure(aspect=aspect, make=pyplot.figure)[1][0]
 
 
 def literal(text: object) -> str:
