@@ -239,6 +239,14 @@ def test_a_line_inside_a_quoted_cell_is_no_comment(write, note, ending):
 
 
 @pytest.mark.parametrize("third", ["Amount", "Paid"])
-def test_two_kinds_of_thing_are_the_ends_whatever_stands_beside_them(write, third):
-    graph = read_graph(write(f"Customer;Product;{third}\nann;tea;1,5\nann;jam;2,5\nbob;tea;4,25\n"))
-    assert (graph.sides.tolist(), graph.weights.tolist()) == ([0, 0, 1, 1], [1.5, 2.5, 4.25])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 1, 2, 3), (3, 2, 0, 1)])
+def test_two_kinds_of_thing_are_the_ends_whatever_stands_beside_them(write, third, order):
+    rows = f"Customer Product {third} Note,ann tea 1;5 new,ann jam 2;5 old,bob tea 4;125 old".split(",")
+    graph = read_graph(write(lines(([row.replace(";", ",").split()[at] for at in order] for row in rows), ";")))
+    assert (graph.sides.tolist(), graph.weights.tolist()) == ([0, 0, 1, 1], [1.5, 2.5, 4.125])
+
+
+@pytest.mark.parametrize("header", ["no,source,target,note", "size,source,target,year"])
+def test_a_row_number_or_a_year_is_no_weight(write, header):
+    last = "2020" if "year" in header else "x"
+    assert read_graph(write(f"{header}\n1,a,b,{last}\n2,b,c,{last}\n3,c,a,{last}\n")).weights is None

@@ -263,3 +263,17 @@ def test_a_config_sets_reading_options_and_keeps_nodes_that_only_the_truth_has(w
     truth = {"truth": write("x,y,z\nann,1,a\ncy,1,b\n", "t.csv"), "labels_columns": ["x", "z"]}
     results = sl.sweep(study | truth | {"header": True}, progress=False)
     assert results.tables["partition"].node.tolist() == ["ann", "bob", "cy"]
+
+
+def test_a_matrix_keeps_a_word_and_loses_its_totals(tmp_path):
+    counts = pd.DataFrame(INCIDENCE, list("vwxyz"), ["tea", "jam", "total"])
+    pairs = counts.stack().loc[lambda cells: cells > 0].index
+    pd.crosstab(*map(pairs.get_level_values, (0, 1)), margins=True).to_csv(tmp_path / "margins.csv")
+    counts.to_csv(tmp_path / "plain.csv")
+    plain, margins = (sl.read_graph(tmp_path / name, format="incidence") for name in ("plain.csv", "margins.csv"))
+    assert links(margins) == links(plain) and plain.n_edges == INCIDENCE.sum()
+    assert "rows that are no node: 'All'" in " ".join(margins.cleaning.notes)
+
+
+def test_only_some_pairs_in_a_list_may_have_a_weight():
+    assert sl.as_graph([("a", "b"), ("b", "c", 2.5)]).weights.tolist() == [1, 2.5]

@@ -74,7 +74,8 @@ def _converted(graph: Any, reading: Reading) -> Graph:
         and graph
         and all(isinstance(row, tuple) and len(row) in (2, 3) for row in graph)
     ):
-        return _from_frame(pd.DataFrame(graph, columns=["source", "target", "weight"][: len(graph[0])]), reading)
+        names = ["source", "target", "weight"][: max(map(len, graph))]
+        return _from_frame(pd.DataFrame([(*row, 1)[: len(names)] for row in graph], columns=names), reading)
     if hasattr(graph, "__array__") or (isinstance(graph, list) and len({np.shape(row) for row in graph}) == 1):
         return from_array(np.asarray(graph), reading)
     advice = "; read a file with read_graph(path)" * (isinstance(graph, str) or hasattr(graph, "__fspath__"))

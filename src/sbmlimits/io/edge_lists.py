@@ -14,10 +14,11 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.io import names as usual
 from sbmlimits.io._interning import intern
 from sbmlimits.io.options import Reading, question
-from sbmlimits.io.spreadsheet import MISSING, NUMBER, is_number, unescape
+from sbmlimits.io.spreadsheet import MISSING, NUMBER, is_amount, is_number, unescape, with_decimal_points
 from sbmlimits.io.tables import Table
 from sbmlimits.io.text import HEAD_ROWS
 
+LISTED = r"[^\s,;|\[\]{}()'\"]+"  # an item of a list in a cell
 _FIRST_TIME = 1e8  # unnamed numbers that are all larger are seconds since 1970
 _AS_NEIGHBOURS = "--format adjlist if each row is a node and its neighbours"
 _QUOTES = "quotes around ids that hold spaces"
@@ -61,7 +62,7 @@ def _named_ends(table: Table, names: Sequence[str], reading: Reading) -> tuple[i
     if len(left) > 2 and len(of_kinds := [at for at in left if usual.kind_of(names[at])]) == 2:
         left = of_kinds
     if len(left) != 2 or _holds_flags(table, left[1]):
-        matrix = len(left) > 1 and all(map(is_number, table.cells(left[1]) + table.cells(left[-1])))
+        matrix = len(left) > 1 and all(map(is_amount, table.cells(left[1]) + table.cells(left[-1])))
         answers = ["--columns SOURCE TARGET, by name or number"] + [_AS_INCIDENCE] * matrix
         if matrix and {name.casefold() for name in names} & {cell.casefold() for cell in table.cells(0)}:
             raise question(
@@ -84,7 +85,7 @@ def _refuse_other_shapes(table: Table, ends: tuple[int, int], reading: Reading) 
     """Each doubt is settled by --columns or --format."""
     sources, targets = (table.cells(column) for column in ends)
     ids, as_edges = {*sources, *targets}, f"--columns {ends[0] + 1} {ends[1] + 1} if those are the ends of edges"
-    lists = [parts for cell in targets if len(parts := re.findall(r"[^\s,;|\[\]{}()'\"]+", cell)) > 1]
+    lists = [parts for cell in targets if len(parts := re.findall(LISTED, cell)) > 1]
     if lists and sum(part in ids for parts in lists for part in parts) > sum(map(len, lists)) / 2:
         raise question(f"column {table.title(ends[1])} seems to hold lists of nodes", _AS_NEIGHBOURS, as_edges)
     if table.names:
@@ -122,7 +123,7 @@ def _refuse_other_shapes(table: Table, ends: tuple[int, int], reading: Reading) 
         doubt = f"column {alike[0] + 1} is as like ids as the first two, as in {table.head[0]}"
         last = [_AS_INCIDENCE] if len(numbers) == len(ids) else [_QUOTES] * (reading.separator == " ")
         raise question(doubt, _AS_NEIGHBOURS, as_edges, *last)
-    if reading.separator == " " and further and not all(is_number(cell.replace(",", ".")) for cell in table.cells(2)):
+    if reading.separator == " " and further and not all(is_amount(cell) for cell in table.cells(2)):
         raise question(f"{table.head[0]} has {table.width} words", _QUOTES, as_edges)
 
 
@@ -159,19 +160,27 @@ def _refuse_size_line(table: Table, nodes: int, edges: int, reading: Reading) ->
 
 
 def _weight_column(table: Table, ends: tuple[int, int], reading: Reading) -> int | None:
-    """The one asked for or named like a weight, or else numbers that follow the ends and are not times."""
+    """The one asked for or named like a weight, or else numbers that are neither times nor ids."""
     if not reading.weights or reading.weight is not None:
         return usual.position(reading.weight, table.names, table.width) if reading.weights and reading.weight else None
-    names, after = table.names or [""] * table.width, max(ends) + 1
-    others = [column for column in range(min(table.width, HEAD_ROWS)) if column not in ends]
-    named = [at for pattern in ("weight", usual.WEIGHT) for at in others if usual.is_named(names[at], pattern)]
-    alone = not table.names or table.others(ends)[-1:] == [after] == table.others([*ends, 0])
-    follows = after < table.width and alone and not usual.is_named(names[after], usual.NO_WEIGHT)
-    for column in named + [after] * follows:
-        numbers = [float(cell.replace(",", ".")) for cell in table.cells(column) if is_number(cell.replace(",", "."))]
-        if 2 * len(numbers) > len(table.cells(column)) and (column in named or min(numbers) < _FIRST_TIME):
-            return column
-    return None
+    names = table.names or [""] * table.width
+    numbers = {
+        at: found
+        for at in range(min(table.width, HEAD_ROWS))
+        if at not in ends
+        if 2 * len(found := [float(cell.replace(",", ".")) for cell in filter(is_amount, table.cells(at))])
+        > len(table.cells(at))
+    }
+    for pattern in ("weight", usual.WEIGHT):
+        for at in (at for at in numbers if usual.is_named(names[at], pattern)):
+            return at
+    possible = [
+        at
+        for at, found in numbers.items()
+        if min(found) < _FIRST_TIME and not usual.is_named(names[at], usual.NO_WEIGHT)
+        if at > max(ends) or not all(map(float.is_integer, found))  # whole numbers in front count the rows
+    ]
+    return possible[0] if possible and (len(possible) == 1 if table.names else possible[0] == max(ends) + 1) else None
 
 
 def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading: Reading) -> np.ndarray:
@@ -179,12 +188,11 @@ def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading:
     try:
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        commas = text.filter(pc.match_substring(text, ","))
-        grouped = pc.all(pc.match_substring_regex(commas, r"^[1-9]\d{0,2},\d{3}$")).as_py()
-        if grouped or (len(commas) and pc.any(pc.match_substring(text, ".")).as_py()):
-            doubt = f"cannot tell decimal marks from thousands separators in weights such as {commas[0]}"
+        if (cells := with_decimal_points(text, reading.separator)) is None:
+            example = text.filter(pc.match_substring(text, ","))[0]
+            doubt = f"cannot tell decimal marks from thousands separators in weights such as {example}"
             raise question(doubt, "a file with decimal points and no other marks", "--no-weights") from None
-        cells = pc.utf8_ltrim(pc.replace_substring(text, ",", "."), "+")
+        cells = pc.utf8_ltrim(cells, "+")
         known = pc.or_(pc.match_substring_regex(cells, f"^{NUMBER}$"), pc.is_in(pc.utf8_lower(text), pa.array(MISSING)))
         values = pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, pc.if_else(known, "nan", "inf"))
         values = values.cast(pa.float64())

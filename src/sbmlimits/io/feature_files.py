@@ -14,14 +14,13 @@ from sbmlimits.io.files import as_utf8
 from sbmlimits.io.joining import mostly_alone
 from sbmlimits.io.names import NODE, ROW_NUMBER, is_named
 from sbmlimits.io.options import Reading, question
-from sbmlimits.io.spreadsheet import MISSING, NUMBER, is_number, unescape
+from sbmlimits.io.spreadsheet import MISSING, NUMBER, is_amount, unescape, with_decimal_points
 from sbmlimits.io.text import Text, usual_width
 
 _ARRAY_NAMES = "(node)?(feat(ure)?s?|attr(ibute)?s?|x)(matrix)?"
 # A number as it is displayed, such as $1,200, 5 % or 1.234,5. As categories, these would be lost without a word.
 _SIGNS = "[-+\u2212($€£¥%)\\s\u00a0\u202f]*"
 _DISPLAYED = f"^{_SIGNS}(\\d+|\\d{{1,3}}([.,' \u2019\u00a0\u202f]\\d{{2,3}})*)([.,]\\d+)?{_SIGNS}$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 class FeatureReading(Reading):
@@ -82,11 +81,11 @@ def _has_header(text: Text) -> bool:
         return False
     if is_named(rows[0][0], NODE):
         return True
-    if any(is_number(cell.replace(",", ".")) for cell in rows[0]):
+    if any(is_amount(cell) for cell in rows[0]):
         return False
     columns = (cells for cells in zip(*rows, strict=True) if cells[0].lower() not in MISSING)
-    filled = ([cell.replace(",", ".") for cell in cells[1:] if cell.lower() not in MISSING] for cells in columns)
-    return any(cells and all(map(is_number, cells)) for cells in filled)
+    filled = ([cell for cell in cells[1:] if cell.lower() not in MISSING] for cells in columns)
+    return any(cells and all(map(is_amount, cells)) for cells in filled)
 
 
 def _is_known(ids: pd.Index, reading: Reading) -> bool:
@@ -114,7 +113,7 @@ def _typed(text: pa.ChunkedArray, table: tables.Table, at: int, nodes: pd.Index,
     except pa.ArrowInvalid:
         pass
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
-    plain = text if separator == "," else _with_decimal_points(text, separator)
+    plain = text if separator == "," else with_decimal_points(text, separator) or text
     numeric = pc.match_substring_regex(plain, f"^{NUMBER}$")
     if pc.all(numeric, min_count=0).as_py():
         return plain.cast(pa.float64()).to_numpy()
@@ -125,15 +124,6 @@ def _typed(text: pa.ChunkedArray, table: tables.Table, at: int, nodes: pd.Index,
         f"column {table.title(at)} holds numbers, but {text[row].as_py()!r} for node {nodes[row]!r}; "
         "write a plain number such as 1234.5, or leave the cell empty"
     )
-
-
-def _with_decimal_points(text: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
-    """Unchanged where a comma may mark thousands, or where the column has points as well."""
-    commas = text.filter(pc.match_substring(text, ","))
-    thousands = separator != ";" and pc.all(pc.match_substring_regex(commas, _THOUSANDS)).as_py()
-    if not len(commas) or thousands or pc.any(pc.match_substring_regex(text, r"\d\.\d")).as_py():
-        return text
-    return pc.replace_substring(text, ",", ".")
 
 
 def _one_per_node(features: pd.DataFrame, reading: Reading) -> pd.DataFrame:

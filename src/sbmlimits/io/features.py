@@ -10,7 +10,7 @@ from sbmlimits.errors import InputError, located
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.feature_files import FeatureReading, from_arrays, from_table
 from sbmlimits.io.files import PathLike, load
-from sbmlimits.io.joining import match, other_ids
+from sbmlimits.io.joining import known_ids, match
 from sbmlimits.parameters import checked
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def read_features(
     """
     reading = FeatureReading(True, header=header, separator=separator, comments=comments, sheet=sheet)
     reading.skip_rows, reading.encoding = checked("skip_rows", skip_rows), encoding
-    reading.known = None if graph is None else graph.nodes.append(list(other_ids(graph).values()))
+    reading.known = known_ids(graph)
     with located(path):
         data, ending = load(path, reading)
         if ending in (".npz", ".npy", ".mtx") or data[:14].lower() == b"%%matrixmarket":

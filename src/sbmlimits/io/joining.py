@@ -25,6 +25,11 @@ def other_ids(graph: Graph) -> dict[str, pd.Index]:
     return {name: ids for name, ids in candidates.items() if ids is not None and not ids.equals(graph.nodes)}
 
 
+def known_ids(graph: Graph | None) -> pd.Index | None:
+    """All that a table may call the graph's nodes."""
+    return None if graph is None else graph.nodes.append(list(other_ids(graph).values()))
+
+
 def _as_text(ids: pd.Index) -> pd.Index:
     return pd.Index(ids.astype(str).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True))
 

@@ -9,7 +9,7 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.io import names as usual
 from sbmlimits.io import tables
 from sbmlimits.io.files import PathLike, load
-from sbmlimits.io.joining import SETTLED, mostly_alone, one_per_node, other_ids, without_placeholder
+from sbmlimits.io.joining import SETTLED, known_ids, mostly_alone, one_per_node, without_placeholder
 from sbmlimits.io.options import Reading, question
 from sbmlimits.io.spreadsheet import unescape
 from sbmlimits.io.text import Text
@@ -59,7 +59,7 @@ def read_labels(
     """
     reading = Reading(True, header=header, columns=columns, separator=separator, comments=comments, sheet=sheet)
     reading.skip_rows, reading.encoding = checked("skip_rows", skip_rows), encoding
-    reading.known = None if graph is None else graph.nodes.append(list(other_ids(graph).values()))
+    reading.known = known_ids(graph)
     with located(path):
         data, _ = load(path, reading)
         table = tables.from_parquet(data) if data.startswith(b"PAR1") else tables.from_text(Text(data, reading))

@@ -11,8 +11,9 @@ import pandas as pd
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.edge_lists import two_mode
+from sbmlimits.io.names import TOTAL, is_named
 from sbmlimits.io.options import Reading, Row, question
-from sbmlimits.io.spreadsheet import MISSING, is_number
+from sbmlimits.io.spreadsheet import MISSING, is_amount, is_number
 from sbmlimits.io.text import Text, usual_width
 
 MAX_DECLARED_NODES = 10**8  # a file of three lines can claim any size
@@ -54,7 +55,7 @@ def _numbered(count: int, first: int) -> pd.Index:
 
 
 def _is_entry(cell: str) -> bool:
-    return is_number(cell.replace(",", ".")) or cell.lower() in (*MISSING, "true", "false", "x", "-")
+    return is_amount(cell) or cell.lower() in (*MISSING, "true", "false", "x", "-")
 
 
 def looks_like_matrix(text: Text) -> bool:
@@ -114,15 +115,25 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
             for cell in (cell for cell in cells if not _is_entry(cell)):
                 raise InputError(f"{row} holds {cell!r}, but a matrix holds numbers") from None
             target[: len(cells)] = [
-                cell.replace(",", ".") if is_number(cell.replace(",", ".")) else cell.lower() in ("true", "x")
-                for cell in cells
+                cell.replace(",", ".") if is_amount(cell) else cell.lower() in ("true", "x") for cell in cells
             ]
     row_ids = pd.Index([row.cells[0] for row in body], dtype=str) if indexed else None
-    return (
-        np.nan_to_num(values, posinf=np.inf),
-        row_ids,
-        pd.Index(first.cells[-values.shape[1] :], dtype=str) if header else None,
-    )
+    column_ids = pd.Index(first.cells[-values.shape[1] :], dtype=str) if header else None
+    values, row_ids = _without_margins(np.nan_to_num(values, posinf=np.inf), row_ids, "rows", reading)
+    values, column_ids = _without_margins(values.T, column_ids, "columns", reading)
+    return values.T, row_ids, column_ids
+
+
+def _without_margins(
+    values: np.ndarray, ids: pd.Index | None, noun: str, reading: Reading
+) -> tuple[np.ndarray, pd.Index | None]:
+    """Without a last row that totals the others, or rows that have neither a name nor an entry."""
+    if ids is None or len(ids) < 2:
+        return values, ids
+    margin = np.asarray(ids == "") & ~values.any(axis=1)
+    margin[-1] |= is_named(ids[-1], f"{TOTAL}|all") and np.allclose(values[-1], values[:-1].sum(axis=0), rtol=0.01)
+    reading.pass_over(f"{noun} that are no node", map(repr, ids[margin]))
+    return values[~margin], ids[~margin]
 
 
 def read_text_matrix(text: Text, reading: Reading) -> Graph:

@@ -14,6 +14,7 @@ CLASS = "(true|node|class|modularity)?(label|class|community|block|group|cluster
 WEIGHT = "(edge)?(weights?|w|wt|value|count|strength|score|freq|frequency|rating|sign|amount|quantity|qty|volume|flow)"
 NO_WEIGHT = ".*(time|date|year|type|label|key|layer).*|(edge)?id"
 ROW_NUMBER = "|index|unnamed0|indexlevel0|edge|edgeid|id|row"
+TOTAL = r"(grand)?totals?|sum|count|\d+rows"
 # Kinds of thing. Two columns that name different ones hold the two sides of a network.
 KINDS = (
     *("user|customer|person|people|member|student|author|actor|director|woman|women|voter|legislator", "movie|film"),

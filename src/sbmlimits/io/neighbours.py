@@ -5,14 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
-from sbmlimits.io.edge_lists import from_ends, read_edge_list
+from sbmlimits.io.edge_lists import LISTED, from_ends, read_edge_list
 from sbmlimits.io.names import NODE, SOURCE, is_named
 from sbmlimits.io.options import Reading
 from sbmlimits.io.tables import from_arrow
 from sbmlimits.io.text import Text
+
+_NEIGHBOUR_WITH_SPACES = r"[^\s,;|\[\]{}()'\"][^,;|\[\]{}()'\"]*"
 
 
 def read_adjacency_list(text: Text, reading: Reading) -> Graph:
@@ -26,11 +29,9 @@ def read_adjacency_list(text: Text, reading: Reading) -> Graph:
     if all(re.match(r"[^:]+:(\s|$)", cells[0]) for cells in lists):
         lists = [[*filter(None, map(str.strip, cells[0].split(":", 1))), *cells[1:]] for cells in lists]
     if max(map(len, lists), default=0) == 2:
-        heads = {cells[0] for cells in lists}
-        for pattern in (r"[^\s,;|\[\]{}()'\"]+", r"[^\s,;|\[\]{}()'\"][^,;|\[\]{}()'\"]*"):
-            if not any(" " in head for head in heads) or "][" in pattern:
-                lists = [[cells[0], *re.findall(pattern, "".join(cells[1:]))] for cells in lists]
-                break
+        spaced = any(" " in cells[0] for cells in lists)  # then a space parts no neighbours
+        pattern = _NEIGHBOUR_WITH_SPACES if spaced else LISTED
+        lists = [[cells[0], *re.findall(pattern, "".join(cells[1:]))] for cells in lists]
     return _from_lists(lists, reading)
 
 
@@ -53,8 +54,6 @@ def _from_lists(lists: Iterable[list[str]], reading: Reading) -> Graph:
 
 def read_transposed(text: Text, reading: Reading) -> Graph:
     """The first row holds the sources, the second the targets, and a third the weights."""
-    import pyarrow as pa
-
     rows = list(text.rows())
     if len({len(row.cells) for row in rows}) > 1 or not 2 <= len(rows) <= 3:
         raise InputError("a transposed list has two or three rows of equal length")

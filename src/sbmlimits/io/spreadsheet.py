@@ -7,10 +7,27 @@ import pyarrow.compute as pc
 
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 def is_number(cell: str) -> bool:
     return re.fullmatch(NUMBER, cell) is not None
+
+
+def is_amount(cell: str) -> bool:
+    """A number, with a decimal point or a decimal comma."""
+    return is_number(cell.replace(",", "."))
+
+
+def with_decimal_points(text: pa.ChunkedArray, separator: str | None) -> pa.ChunkedArray | None:
+    """The column without decimal commas; None if they may mark thousands, or if it has points as well."""
+    commas = text.filter(pc.match_substring(text, ","))
+    if not len(commas):
+        return text
+    thousands = separator != ";" and pc.all(pc.match_substring_regex(commas, _THOUSANDS)).as_py()
+    if thousands or pc.any(pc.match_substring_regex(text, r"\d\.\d")).as_py():
+        return None
+    return pc.replace_substring(text, ",", ".")
 
 
 def _formula_like(text: pa.Array) -> pa.Array:

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sbmlimits.errors import InputError
-from sbmlimits.io.names import ROW_NUMBER, is_named, kind_of, position, roles, twins, usual_columns
+from sbmlimits.io.names import ROW_NUMBER, TOTAL, is_named, kind_of, position, roles, twins, usual_columns
 from sbmlimits.io.options import Reading, Row, question
-from sbmlimits.io.spreadsheet import MISSING, is_number
+from sbmlimits.io.spreadsheet import MISSING, is_amount, is_number
 from sbmlimits.io.text import HEAD_ROWS, Text, usual_width
 
 MAX_TITLE_ROWS = 10
-_TOTAL = "(grand)?totals?|sum|count|\\d+rows"
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def _without_stray_rows(columns: list[pa.ChunkedArray], text: Text, names: list[
     headers = [
         cells for cells in seen if cells == names or (usual_columns(cells, reading) and min(map(len, cells)) > 1)
     ]
-    totals = [last] * (is_named(last[0], _TOTAL) and is_number(last[1] or "0"))
+    totals = [last] * (is_named(last[0], TOTAL) and is_amount(last[1] or "0"))
     for cells in (*headers, *totals):
         if not is_number(cells[0]) and any(pc.any(pc.equal(column, cells[0])).as_py() for column in columns[:2]):
             copies = pc.and_(pc.equal(columns[0], cells[0]), pc.equal(columns[1], cells[1]))
@@ -258,7 +257,7 @@ def _is_header(text: Text, first: Row, below: Sequence[Row]) -> bool:
     def is_over_numbers(column: int) -> bool:
         under = [row.cells[column] for row in below if row.cells != cells and row.cells[column : column + 1] > [""]]
         return (
-            not is_number(cells[column]) and cells[column].lower() not in MISSING and all(map(is_number, under or "x"))
+            not is_amount(cells[column]) and cells[column].lower() not in MISSING and all(map(is_amount, under or "x"))
         )
 
     data = [is_data(0), is_data(1)]
