@@ -287,13 +287,14 @@ def split(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def log2_mantissa(_: Any, x: Any) -> Any:
-    """log2(x) for 1 <= x <= 2, from the series of artanh((x - sqrt 2) / (x + sqrt 2))."""
+def log2(_: Any, x: Any) -> Any:
+    """For positive x = m 2^e: e, and the series of artanh((m - sqrt 2) / (m + sqrt 2))."""
 
     def emit(builder: Any, x: Any) -> Any:
-        z = builder.fdiv(builder.fsub(x, _FLOATS(math.sqrt(2))), builder.fadd(x, _FLOATS(math.sqrt(2))))
+        m = _mantissa(builder, x)
+        z = builder.fdiv(builder.fsub(m, _FLOATS(math.sqrt(2))), builder.fadd(m, _FLOATS(math.sqrt(2))))
         series = _polynomial(builder, builder.fmul(z, z), [2 / math.log(2) / power for power in (1, 3, 5, 7, 9)])
-        return _fused(builder, z, series, _FLOATS(0.5))
+        return builder.fadd(_exponent(builder, x), _fused(builder, z, series, _FLOATS(0.5)))
 
     return _typed(_lanes, [x], emit)
 

@@ -14,8 +14,7 @@ from sbmlimits.simd import (
     fma,
     load,
     load_from,
-    log2_mantissa,
-    split,
+    log2,
     spread,
     store,
     where_positive,
@@ -142,9 +141,8 @@ def grow(
         scale = 1.0 / total
         for s in range(groups):
             store(beliefs, s * blocks + first + block, load(logits, s) * scale)
-        mantissa, exponent = split(total)
         accumulate(sums, DOUBT, max(1.0 - scale, 0.0))
-        accumulate(sums, EQUIVOCATION, exponent + log2_mantissa(mantissa) - mean_gap * scale)
+        accumulate(sums, EQUIVOCATION, log2(total) - mean_gap * scale)
 
 
 @kernel
@@ -163,6 +161,5 @@ def emit(
                 for r in range(groups):
                     rate = fma(coupling[s, r], load(beliefs, r * blocks + block), rate)
             rate = max(rate, 2.0**-24)
-            mantissa, exponent = split(rate)
             store(rates, s * stride + first + block, rate)
-            store(logs, s * stride + first + block, exponent + log2_mantissa(mantissa))
+            store(logs, s * stride + first + block, log2(rate))

@@ -1,6 +1,7 @@
 """The limit of unbounded degree, where one number, the variance v, describes all beliefs."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -32,7 +33,7 @@ class FixedPoint:
     stable: bool
 
 
-class Recursion:
+class Recursion(ABC):
     """v' = step(v) = offset + gain m(v), where the overlap m rises from 0 to 1. The model's degree is not used."""
 
     offset: float
@@ -41,30 +42,30 @@ class Recursion:
     silent: bool
     _stiffness: float  # of the free energy
 
-    def step(self, v: float) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def step(self, v: float) -> float: ...
 
-    def slope(self, v: float) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def slope(self, v: float) -> float: ...
 
-    def error(self, v: float) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def error(self, v: float) -> float: ...
 
+    @abstractmethod
     def information(self, v: float) -> float:
         """J(v) in bits."""
-        raise NotImplementedError
 
+    @abstractmethod
     def variance(self, information: float) -> float:
         """The inverse of J."""
-        raise NotImplementedError
 
+    @abstractmethod
     def turning_points(self) -> list[float]:
         """The extrema of v / step(v) above 0, in order."""
-        raise NotImplementedError
 
+    @abstractmethod
     def iterate(self, start: float, iterations: int | None, path: np.ndarray = _NO_PATH) -> tuple[float, int, bool]:
         """The last v, the number of iterations, and whether it is the fixed point. `path` takes each v."""
-        raise NotImplementedError
 
     def run(self, revealed: float, iterations: int | None, after: Outcome | None = None) -> Outcome:
         start = _CERTAIN if revealed else 0.0 if after is None else after.state

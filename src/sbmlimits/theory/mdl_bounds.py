@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 from sbmlimits.models import Model
 from sbmlimits.models.degrees import PowerLaw
 from sbmlimits.parameters import Parameter, checked, checked_or_none
+from sbmlimits.theory.roots import root
 
 _GROUPS = Parameter("groups", "integer", "number of planted groups", low=2)  # no matrix is built, so there is no limit
 _EDGES = Parameter("edges", "number", "number of edges")
@@ -92,7 +92,7 @@ def c_mdl(groups: int, degree: float, directed: bool = False) -> float | None:
     def surplus(c: float) -> float:
         return rel_entr(c, 1 / groups) + rel_entr(1 - c, 1 - 1 / groups) - ends * math.log(groups) / degree
 
-    return brentq(surplus, 1 / groups, 1, xtol=1e-15) if surplus(1) > 0 else 1.0
+    return root(surplus, 1 / groups, 1) if surplus(1) > 0 else 1.0
 
 
 def c_ks(
@@ -152,7 +152,7 @@ def b_max(n: int, edges: float, directed: bool = False) -> float | None:
         growth = 2 * groups if directed else groups + 0.5
         return groups * growth * math.log1p(edges / _cells(groups, directed)) - (edges - n)
 
-    return brentq(slope, 1, 2 * math.sqrt(edges), xtol=1e-12) if slope(1) < 0 else 1.0
+    return root(slope, 1, 2 * math.sqrt(edges)) if slope(1) < 0 else 1.0
 
 
 def _ends_per_edge(directed: bool) -> int:

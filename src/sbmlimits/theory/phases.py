@@ -264,20 +264,15 @@ class _Hysteresis:
         first, last = split[0], split[-1]
         if bp is None and self.is_split(easiest):
             last = easiest
-        if not advantage(first) < 0 < advantage(last):
-            it = (
-                None
-                if dynamic is None or bp is None
-                else first
-                if advantage(first) > 0 > -advantage(last)
-                else (dynamic + bp) / 2
-            )
-        else:
+        it = None
+        if advantage(first) < 0 < advantage(last):
             for _ in range(4):
                 it = first + (last - first) * advantage(first) / (advantage(first) - advantage(last))
                 if not self.is_split(it):
                     break
                 first, last = (it, last) if advantage(it) < 0 else (first, it)
+        elif dynamic is not None and bp is not None:  # the stretch is too short to show a change of sign
+            it = first if min(advantage(first), advantage(last)) > 0 else (dynamic + bp) / 2
         return Thresholds(bp, it, dynamic, self.rising, jumps=True)
 
     def _nearest_whole(self, inside: float, end: float) -> float:

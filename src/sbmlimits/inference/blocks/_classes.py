@@ -12,6 +12,7 @@ import numpy as np
 
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.blocks._patterns import growing_patterns
+from sbmlimits.inference.blocks._weights import standard_scores
 from sbmlimits.inference.blocks.criterion import Criterion
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.bp.state import MessageState
@@ -191,8 +192,7 @@ def in_extreme_edges(
     scorer: Criterion, sides: np.ndarray | None, groups: int | None, rng: np.random.Generator
 ) -> Classes | None:
     """The most convincing classes in the graphs of just the heavier, the heaviest or the lightest edges."""
-    scores = next(iter(scorer.covariates.values())).values[:, 0]
-    scores, found = (scores - scores.mean()) / (scores.std() or 1), []
+    scores, found = standard_scores(next(iter(scorer.covariates.values())).values), []
     tails = (
         [scores > 0, scores < 0]
         if len(np.unique(scores)) == 2

@@ -8,6 +8,7 @@ import numpy as np
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._options import LEAN
 from sbmlimits.inference.blocks._state import Network
+from sbmlimits.inference.blocks._weights import standard_scores
 from sbmlimits.threads import in_threads
 
 _CLIP = 2.0  # standard deviations
@@ -15,8 +16,7 @@ _CLIP = 2.0  # standard deviations
 
 def heaviness(network: Network) -> np.ndarray:
     """For each entry of `neighbours`, its weight in standard deviations from the mean."""
-    centred = network.values[:, 0] - network.values[:, 0].mean()
-    return np.clip(centred / (centred.std() or 1), -_CLIP, _CLIP)
+    return np.clip(standard_scores(network.values), -_CLIP, _CLIP)
 
 
 def split_blocks(

@@ -1,5 +1,7 @@
 """Where the shortest description is not the best answer: blocks that only rank the degrees, and faint classes."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +25,47 @@ class Answer(NamedTuple):
     classes: Classes | None = None
 
 
+@dataclass(frozen=True)
+class _Gain:
+    """What the blocks `found` gain over the `coarsest` partition."""
+
+    scorer: Criterion
+    found: Partition
+    coarsest: Partition
+
+    @property
+    def saving(self) -> float:
+        return self.coarsest.length - self.found.length
+
+    @cached_property
+    def information(self) -> float:
+        """In E I."""
+        return self.scorer.information(self.found.blocks) - self.scorer.information(self.coarsest.blocks)
+
+    @property
+    def on_edges(self) -> float:
+        """In E I less N times the entropy of the blocks' sizes."""
+        found, coarsest = (entr(np.bincount(of.blocks) / self.scorer.n).sum() for of in (self.found, self.coarsest))
+        return self.information - self.scorer.n * (found - coarsest)
+
+    @cached_property
+    def leaves_a_tail(self) -> bool:
+        """Whether degrees vary inside the blocks by more than chance. If not, they mark real classes."""
+        degrees, blocks = self.scorer.degrees.sum(axis=0), self.found.blocks
+        means = (np.bincount(blocks, degrees) / np.bincount(blocks)).take(blocks)
+        return self.scorer.degree_corrected and bool(((degrees - means) ** 2).sum() > _OVERDISPERSED * degrees.sum())
+
+
 def judged(search: Search, found: Partition) -> Answer:
     """The minimum `found`, unless its blocks are no groups, or a sum over partitions finds the classes better."""
     objective, answer = search.objective, Answer(found)
     scorer, coarsest = objective.scorer, search.coarsest
     if objective.terms.law or scorer.multigraph or not scorer.edges or search.groups == coarsest.groups:
         return answer
-    if not search.groups and _only_ranks_degrees(scorer, found, coarsest):
-        found, answer = coarsest, Answer(coarsest, "degrees alone")
-    classes = _likeliest_classes(search, found)
+    gain = _Gain(scorer, found, coarsest)
+    if not search.groups and _only_ranks_degrees(gain):
+        found, answer, gain = coarsest, Answer(coarsest, "degrees alone"), _Gain(scorer, coarsest, coarsest)
+    classes = _likeliest_classes(search, gain)
     if classes is None:
         return answer
     blocks = renumbered(classes.posterior.argmax(axis=1))
@@ -41,26 +75,19 @@ def judged(search: Search, found: Partition) -> Answer:
     return Answer(search.measured(blocks), "belief propagation", classes)
 
 
-def _leaves_a_tail(scorer: Criterion, blocks: np.ndarray) -> bool:
-    """Whether degrees vary inside the blocks by more than chance. If not, they mark real classes."""
-    degrees = scorer.degrees.sum(axis=0)
-    means = (np.bincount(blocks, degrees) / np.bincount(blocks)).take(blocks)
-    return scorer.degree_corrected and bool(((degrees - means) ** 2).sum() > _OVERDISPERSED * degrees.sum())
-
-
-def _only_ranks_degrees(scorer: Criterion, found: Partition, coarsest: Partition) -> bool:
+def _only_ranks_degrees(gain: _Gain) -> bool:
     """Whether the blocks cut a heavy tail into layers.
 
     Such blocks shorten the description of the degrees themselves, above all if those in and out go together. Or they
     follow the degrees and save a little on the edges: hubs that would share several edges share one, and in a growing
     network the youngest nodes share none.
     """
-    saving = coarsest.length - found.length
-    if saving <= 0 or not _leaves_a_tail(scorer, found.blocks):
+    scorer, found, coarsest = gain.scorer, gain.found, gain.coarsest
+    if gain.saving <= 0 or not gain.leaves_a_tail:
         return False
-    if scorer.information(found.blocks) - scorer.information(coarsest.blocks) < saving:
+    if gain.information < gain.saving:
         return True
-    if saving > _LAYERS_SAVING * scorer.edges:
+    if gain.saving > _LAYERS_SAVING * scorer.edges:
         return False
     degrees = scorer.degrees.sum(axis=0)
     bands = (4 * np.log2(scorer.degrees + 1)).astype(np.int64)
@@ -74,22 +101,19 @@ def _only_ranks_degrees(scorer: Criterion, found: Partition, coarsest: Partition
     return misplaced(2 * (128 * bands[0] + bands[-1]) + coarsest.blocks) < misplaced(coarsest.blocks) / 3
 
 
-def _likeliest_classes(search: Search, found: Partition) -> Classes | None:
-    objective = search.objective
-    scorer, coarsest = objective.scorer, search.coarsest
+def _likeliest_classes(search: Search, gain: _Gain) -> Classes | None:
+    objective, scorer, found, coarsest = search.objective, gain.scorer, gain.found, gain.coarsest
     if found.groups > ClassSearch.most_classes(scorer.edges, coarsest.groups) or scorer.n < 4 * found.groups:
         return None
     # Belief propagation takes the degrees as given, so what layers of degree save is no rival to its evidence.
-    saving, candidates = coarsest.length - found.length, []
-    on_edges = _saving_on_edges(scorer, found.blocks) - _saving_on_edges(scorer, coarsest.blocks)
-    layered = on_edges < saving and _leaves_a_tail(scorer, found.blocks)
-    saving = on_edges if layered else saving
+    layered = gain.leaves_a_tail and gain.on_edges < gain.saving
+    saving, candidates = gain.on_edges if layered else gain.saving, []
     models = ClassSearch(scorer.graph, scorer.degree_corrected, objective.given_sides, search.rng)
     if not models.may_be_tree_like:
         return None
     if saving > 0 and (search.relax(found.blocks, found.parents, np.ones(3)).blocks != found.blocks).mean() > _RESTLESS:
-        pairs = found.blocks[scorer.ends[0]] * found.groups + found.blocks[scorer.ends[1]]
-        counts = np.bincount(pairs, minlength=found.groups**2).reshape(found.groups, -1) + 1 / found.groups
+        counts, (r, s, edges) = np.full((found.groups,) * 2, 1 / found.groups), scorer.block_pairs(found.blocks)
+        counts[r, s] += edges
         counts += 0 if scorer.directed else counts.T
         if not models.is_tree_like(counts):
             return None
@@ -98,11 +122,6 @@ def _likeliest_classes(search: Search, found: Partition) -> Classes | None:
         fewest = 0 if layered else found.groups - coarsest.groups
         candidates += models.from_nothing(search.groups or fewest, bool(search.groups))
     return models.convincing(candidates, saving)
-
-
-def _saving_on_edges(scorer: Criterion, blocks: np.ndarray) -> float:
-    """E I less N times the entropy of the blocks' sizes."""
-    return scorer.information(blocks) - scorer.n * entr(np.bincount(blocks) / scorer.n).sum()
 
 
 def _expected_nmi(blocks: np.ndarray, posterior: np.ndarray) -> float:

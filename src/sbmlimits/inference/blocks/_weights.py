@@ -62,6 +62,12 @@ class Covariates:
         return float(self.constant + sum_weights_lengths(self.law, self.normalisers, np.bincount(pairs), sums))
 
 
+def standard_scores(values: np.ndarray) -> np.ndarray:
+    """The weights in rows of `Covariates.values`, in standard deviations from their mean."""
+    centred = values[:, 0] - values[:, 0].mean()
+    return centred / (centred.std() or 1)
+
+
 def possible_families(weights: np.ndarray) -> list[str]:
     """The families that give these weights a proper code; noise cannot fool the first."""
     counts = _distinct(weights)[1]

@@ -75,7 +75,7 @@ class Criterion:
 
     def _without_q(self, levels: Levels, sizes: np.ndarray, sums: np.ndarray) -> float:
         blocks, groups = levels[0], len(sizes)
-        pairs = self._block_pairs(blocks, groups)
+        pairs = self.block_pairs(blocks)
         total = self._entropy(pairs, sizes, sums) + self.length_of_count(groups)
         total += min(self.weights_lengths(blocks).values(), default=0.0)
         if not self.microcanonical:
@@ -114,19 +114,19 @@ class Criterion:
 
     def entropy(self, blocks: np.ndarray) -> float:
         """S."""
-        return self._entropy(self._block_pairs(blocks, int(blocks.max()) + 1), *self._totals(blocks))
+        return self._entropy(self.block_pairs(blocks), *self._totals(blocks))
 
     def information(self, blocks: np.ndarray) -> float:
         """E I: what the blocks at one end of the edges say about those at the other."""
         sums = self._totals(blocks)[1]
-        r, s, edges = self._block_pairs(blocks, sums.shape[1])
+        r, s, edges = self.block_pairs(blocks)
         both_ways = np.where((r == s) & (not self.directed), 2, 1)
         return float(xlogy(edges, edges * both_ways * (sums[0].sum() / sums[0, r]) / sums[-1, s]).sum())
 
     def dense_entropy(self, blocks: np.ndarray) -> float:
         """The traditional S without the sparse limit."""
         sizes = np.bincount(blocks)
-        r, s, edges = self._block_pairs(blocks, len(sizes))
+        r, s, edges = self.block_pairs(blocks)
         room = sizes[r] * sizes[s] / np.where((r == s) & (not self.directed), 2, 1)
         return float((room * (entr(edges / room) + entr(1 - edges / room))).sum())
 
@@ -152,10 +152,10 @@ class Criterion:
         """n_r, and e_r for each direction."""
         return np.bincount(blocks), np.array([np.bincount(blocks, degrees) for degrees in self.degrees], np.int64)
 
-    def _block_pairs(self, blocks: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def block_pairs(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs of blocks that have edges, and how many. An undirected edge counts once, with r <= s."""
         pairs, edges = _tally(self._pair_keys(self.ends, blocks))
-        return pairs // groups, pairs % groups, edges
+        return *np.divmod(pairs, int(blocks.max()) + 1), edges
 
     def _pair_keys(self, ends: tuple[np.ndarray, np.ndarray], labels: np.ndarray) -> np.ndarray:
         r, s = labels.take(ends[0]), labels.take(ends[1])

@@ -35,7 +35,7 @@ from sbmlimits.simd import (
     gather_tile,
     load,
     load_tile,
-    log2_mantissa,
+    log2,
     prefetch,
     split,
     spread,
@@ -55,12 +55,6 @@ _RUN = 16  # slices summed in single precision, before the sum joins one in doub
 SCRATCH_ROWS = 6  # for each class
 # What `believe` sums for each class, over nodes of weight w and belief b: b, w b and w |change in b|.
 SHARE, MASS, CHANGE = range(3)
-
-
-@kernel(inline="always")
-def _log2(x: Any) -> Any:
-    mantissa, exponent = split(x)
-    return exponent + log2_mantissa(mantissa)
 
 
 @kernel(inline="always")
@@ -160,15 +154,41 @@ def collect(
             if len(energy):
                 to_first = load(messages, row * groups)
                 ratio = to_first * to_first * (held / (both * scale))
-                accumulate(energy, 0, where_positive(remaining, _log2(ratio), 0.0))
+                accumulate(energy, 0, where_positive(remaining, log2(ratio), 0.0))
             remaining = remaining - 1.0
         # Only differences between classes matter, and small numbers keep more of their digits.
         largest = load(scratch, exponents)
         for s in range(groups):
             largest = max(largest, load(scratch, exponents + s))
         for s in range(groups):
-            fresh = load(scratch, exponents + s) - largest + log2_mantissa(load(scratch, mantissas + s))
+            fresh = load(scratch, exponents + s) - largest + log2(load(scratch, mantissas + s))
             store(evidence, block * groups + s, gain * fresh + keep * load(evidence, block * groups + s))
+
+
+@kernel(inline="always")
+def _odds(
+    block: int,
+    weight: Any,
+    evidence: np.ndarray,
+    side: np.ndarray,
+    prior: np.ndarray,
+    field: np.ndarray,
+    scratch: np.ndarray,
+) -> tuple[Any, Any]:
+    """Put a slice's beliefs over their largest in the first rows of `scratch`. Returns log2 of that, and their sum."""
+    largest, total = spread(-np.inf), spread(0.0)
+    for s in range(len(field)):
+        at = block * len(field) + s
+        logit = load(evidence, at) + weight * field[s] + load(side, at) + prior[s]
+        store(scratch, s, logit)
+        largest = max(largest, logit)
+    for s in range(len(field)):
+        stream(evidence, (block + 1) * len(field) + s)
+        stream(side, (block + 1) * len(field) + s)
+        odds = exp2(max(load(scratch, s) - largest, -RANGE))
+        store(scratch, s, odds)
+        total += odds
+    return largest, total
 
 
 @kernel
@@ -189,18 +209,8 @@ def believe(
     groups, width = len(field), beliefs.shape[1]
     sums[:] = 0
     for block in range(first, stop):
-        weight, largest, total = load(weights, block), spread(-np.inf), spread(0.0)
-        for s in range(groups):
-            at = block * groups + s
-            logit = load(evidence, at) + weight * field[s] + load(side, at) + prior[s]
-            store(scratch, s, logit)
-            largest = max(largest, logit)
-        for s in range(groups):
-            stream(evidence, (block + 1) * groups + s)
-            stream(side, (block + 1) * groups + s)
-            odds = exp2(max(load(scratch, s) - largest, -RANGE))
-            store(scratch, s, odds)
-            total += odds
+        weight = load(weights, block)
+        _, total = _odds(block, weight, evidence, side, prior, field, scratch)
         scale = 1.0 / total
         for s in range(0, width, TILE):
             load_tile(earlier, block, width, s, scratch, width + s)
@@ -231,19 +241,11 @@ def sum_nodes(
     """Sum each class's beliefs and, in the last row, log2 of their normaliser with class 0's evidence taken as 0."""
     groups, slices = len(field), len(weights) // LANES
     for block in range(slices):
-        weight, largest, total = load(weights, block), spread(-np.inf), spread(0.0)
-        for s in range(groups):
-            at = block * groups + s
-            logit = load(evidence, at) + weight * field[s] + load(side, at) + prior[s]
-            store(scratch, s, logit)
-            largest = max(largest, logit)
-        for s in range(groups):
-            store(scratch, s, exp2(max(load(scratch, s) - largest, -RANGE)))
-            total += load(scratch, s)
+        largest, total = _odds(block, load(weights, block), evidence, side, prior, field, scratch)
         counted = load(is_node, block)
         for s in range(groups):
             accumulate(sums, s, counted * load(scratch, s) / total)
-        accumulate(sums, groups, counted * (largest - load(evidence, block * groups) + _log2(total)))
+        accumulate(sums, groups, counted * (largest - load(evidence, block * groups) + log2(total)))
 
 
 @kernel
@@ -301,9 +303,9 @@ def collect_two(
                     accumulate(pairs, 3, weight * own * (one * scale))
                 if len(energy):
                     ratio = weight * (held + own) / (scale * (zero + one))
-                    accumulate(energy, 0, where_positive(remaining, _log2(ratio), 0.0))
+                    accumulate(energy, 0, where_positive(remaining, log2(ratio), 0.0))
             remaining = remaining - 1.0
-        fresh = exponents + log2_mantissa(mantissa)
+        fresh = exponents + log2(mantissa)
         store(evidence, 2 * block + 1, gain * fresh + keep * load(evidence, 2 * block + 1))
 
 
