@@ -37,6 +37,14 @@ def test_sample_replaces_only_its_own_files(command, refusal, cliques, tmp_path)
     assert reports[0]["edges"] < reports[1]["edges"] == read_graph(tmp_path / "new" / "edges.csv").n_edges
 
 
+def test_a_sample_leaves_no_earlier_features_and_spares_the_users(command, refusal, write, tmp_path):
+    command(*SAMPLE, "--degree", 5, "--separation", 1, "--out", tmp_path)
+    command(*SAMPLE, "--degree", 5, "--seed", 1, "--out", tmp_path)
+    assert not (tmp_path / "features.csv").exists()
+    write("mine", "features.csv")
+    assert "not from an earlier sample" in refusal(*SAMPLE, "--degree", 5, "--separation", 1, "--out", tmp_path)
+
+
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_fit_writes_the_blocks_that_it_reports(command, cliques, tmp_path, ending):
     out = tmp_path / "deep" / f"blocks.{ending}"

@@ -76,6 +76,13 @@ def test_thresholds_in_lambda_and_in_alpha(tables):
     assert table.alpha_bp[0] == pytest.approx(0.3) and table.alpha_bp.isna()[1]
 
 
+def test_features_count_in_alpha_bp_and_in_the_end_of_the_transition(tables):
+    row = tables("threshold", {"fraction": 0.01, "lambda": 0.2, "separation": 0.5})["table"].iloc[0]
+    assert row.lambda_bp == pytest.approx(0.2)
+    sides = (sl.SideInfo.noisy(share * row.alpha_critical) & sl.SideInfo.gaussian(0.5) for share in (0.999, 1.001))
+    assert [sl.thresholds(0.01, side).has_transition for side in sides] == [False, True]
+
+
 def test_simulation_of_the_hidden_model_reports_both_rules(tables):
     entry = {"model": "hidden", "lambda": 1, "fraction": 0.1, "degree": 10, "alpha": 0.2, "n": 100_000}
     row = tables("simulation", entry)["table"].iloc[0]

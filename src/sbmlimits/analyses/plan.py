@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from sbmlimits.analyses._predicted import check_predictable, evolution_seconds
 from sbmlimits.analyses.base import Analysis, Cost, Point, Result
-from sbmlimits.models import build_model, build_side
+from sbmlimits.models import build_model, features_of
 from sbmlimits.parameters import MODEL_PARAMETERS
 from sbmlimits.plotting.charts import Trace, lines_or_map
 from sbmlimits.plotting.facets import Facets
@@ -14,7 +14,7 @@ def compute(point: Point) -> Result:
     from sbmlimits.theory.planner import plan
 
     model = build_model(point)
-    features = build_side({"separation": point.get("separation")}, model.groups)
+    features = features_of(point.get("separation"), model.groups)
     return asdict(plan(model, point["alpha"], point["target_error"], features, point.get("n")))
 
 

@@ -9,7 +9,7 @@ from sbmlimits.analyses._predicted import check_predictable, evolution_seconds, 
 from sbmlimits.analyses.base import Analysis, Cost, Point, Result
 from sbmlimits.errors import InputError, located, suggestion
 from sbmlimits.formulas import evaluate, in_order, is_formula, names_in
-from sbmlimits.models import build_model, build_side
+from sbmlimits.models import build_model, build_side, features_of
 from sbmlimits.parameters import MODEL_PARAMETERS, PARAMETERS, SIDE_PARAMETERS, read_span
 from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
@@ -43,13 +43,17 @@ def compute(point: Point) -> Result:
     if "along" in point:
         return _along(point)
     fraction, epsilon, degree = point["fraction"], point.get("epsilon", 1.0), point.get("degree")
+    separation = point.get("separation")
     result: Result = {"has_transition": False}
     if degree is None and "side" not in point:
-        result["alpha_critical"], result["lambda_critical"] = critical_point(fraction, epsilon) or (None, None)
+        result["alpha_critical"], result["lambda_critical"] = critical_point(fraction, epsilon, separation) or (
+            None,
+            None,
+        )
     if _seeks_alpha(point):
-        result["alpha_bp"] = alpha_bp(point["lambda"], fraction, epsilon, degree)
+        result["alpha_bp"] = alpha_bp(point["lambda"], fraction, epsilon, degree, features_of(separation, 2))
         if result["alpha_bp"] is None:  # easy with any labels, or past the end of the transition
-            unlabelled = hidden_thresholds(identity(point, ("fraction", "degree")))
+            unlabelled = hidden_thresholds(identity(point, ("fraction", "degree", "separation")))
             return result | {"phase": "easy" if unlabelled.phase(point["lambda"]) == "easy" else "smooth"}
         point = {**point, "alpha": result["alpha_bp"]}
     found = hidden_thresholds(hidden_setting(point))

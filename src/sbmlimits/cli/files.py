@@ -12,6 +12,7 @@ from sbmlimits.errors import InputError, located
 from sbmlimits.parameters import LABELS_OPTIONS, NETWORK_OPTIONS, reading_options
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from sbmlimits.graphs.graph import Graph
@@ -139,17 +140,25 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def counted_edges(graph: "Graph") -> str:
+    return counted(graph.n_edges, "directed edge" if graph.directed else "undirected edge")
+
+
+def is_isolated(graph: "Graph") -> "np.ndarray":
+    isolated = graph.degrees == 0
+    isolated[graph.indices] = False
+    return isolated
+
+
 def describe_network(source: Path, graph: "Graph") -> tuple[list[str], dict[str, Any]]:
     """What was read, as lines for a person and as values for --json."""
     import numpy as np
 
-    linked = graph.degrees > 0
-    linked[graph.indices] = True
-    isolated, cleaning = int(np.count_nonzero(~linked)), graph.cleaning
+    isolated, cleaning = int(is_isolated(graph).sum()), graph.cleaning
     sides = None if graph.sides is None else np.bincount(graph.sides, minlength=2).tolist()
     nodes = counted(graph.n_nodes, "node") + (f" ({isolated:,} isolated)" if isolated else "")
     nodes += f" on two sides of {sides[0]:,} and {sides[1]:,}" if sides else ""
-    lines = [f"Read {source}: {nodes}, {counted(graph.n_edges, ('' if graph.directed else 'un') + 'directed edge')}."]
+    lines = [f"Read {source}: {nodes}, {counted_edges(graph)}."]
     notes = [*cleaning.notes, *describe_look_alikes(graph.nodes, "nodes")]
     if cleaning.repeated_edges:
         both = "" if graph.directed else " (an edge listed both ways counts as one)"

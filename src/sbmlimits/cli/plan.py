@@ -30,11 +30,11 @@ def run(options: argparse.Namespace) -> Summary:
     for name in (name for name in ("labels", "features", "shares", "out", "plot") if getattr(options, name)):
         raise InputError(f"--{name} goes with a network file, not with --model")
 
-    from sbmlimits.models import build_model, build_side
+    from sbmlimits.models import build_model, features_of
     from sbmlimits.theory.planner import plan
 
     model = build_model(vars(options))
-    features = build_side({"separation": options.separation}, model.groups)
+    features = features_of(options.separation, model.groups)
     result = plan(model, options.alpha, options.target_error, features, options.n)
     target = f"an error of {options.target_error:g}"
     if result.epsilon_needed is None:

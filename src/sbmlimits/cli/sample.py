@@ -2,10 +2,12 @@
 
 import argparse
 import json
+from pathlib import Path
+from typing import Any
 
 from sbmlimits.atomic import replacing
 from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
-from sbmlimits.cli.files import check_output, counted, path
+from sbmlimits.cli.files import check_output, counted, counted_edges, is_isolated, path
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MODEL_PARAMETERS
 
@@ -20,11 +22,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=path, required=True, metavar="DIR", help=f"the folder for {', '.join(TABLES)}")
 
 
+def _tables(settings: dict[str, Any]) -> tuple[str, ...]:
+    return TABLES if settings.get("separation") is None else (*TABLES, FEATURES)
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    try:
+        return {*_tables(dict(json.loads((folder / RECORD).read_bytes()))), RECORD}
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
 def run(options: argparse.Namespace) -> Summary:
-    tables = (*TABLES, *[FEATURES] * (options.separation is not None))
+    tables, earlier = _tables(vars(options)), _earlier_files(options.out)
     for name in (*tables, RECORD):
         check_output("--out", options.out / name)
-        if (options.out / name).exists() and not (options.out / RECORD).exists():
+        if (options.out / name).exists() and name not in earlier:
             raise InputError(f"{options.out / name} exists and is not from an earlier sample; choose another --out")
 
     import numpy as np
@@ -44,7 +57,7 @@ def run(options: argparse.Namespace) -> Summary:
     observed = drawn.observed.reshape(options.n, -1)
     symbols = np.full(options.n, model.groups) if options.alpha is None else observed[:, 0].astype(int)
     labelled = symbols < model.groups
-    isolated = graph.degrees + np.bincount(targets, minlength=options.n) == 0
+    isolated = is_isolated(graph)
     listed = labelled | isolated  # an edge list has no place for isolated nodes
 
     given = {
@@ -52,6 +65,8 @@ def run(options: argparse.Namespace) -> Summary:
         for name in ("model", *MODEL_PARAMETERS, "alpha", "epsilon", "separation", "n", "seed")
     }
     settings = {name: value for name, value in given.items() if value is not None}
+    for name in earlier - {*tables, RECORD}:  # those features belong to other classes
+        (options.out / name).unlink(missing_ok=True)
     with replacing(options.out / RECORD) as temporary:
         temporary.write_text(json.dumps(settings) + "\n")
     labels = pa.array(symbols[listed], mask=~labelled[listed])
@@ -71,7 +86,7 @@ def run(options: argparse.Namespace) -> Summary:
     }
     lines = [
         f"Drew {counted(options.n, 'node')} ({found['isolated_nodes']:,} isolated) in {model.groups:,} classes, and "
-        f"{counted(graph.n_edges, ('' if graph.directed else 'un') + 'directed edge')}.",
+        f"{counted_edges(graph)}.",
         f"Revealed {counted(found['labelled'], 'label')}, {found['wrong_labels']:,} of them wrong."
         if options.alpha is not None
         else "Revealed no labels; --alpha and --epsilon would.",

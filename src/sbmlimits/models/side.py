@@ -182,6 +182,10 @@ def side_for(groups: int, side: SideInfo | None) -> SideInfo:
     return side
 
 
+def features_of(separation: float | None, groups: int) -> SideInfo | None:
+    return None if separation is None else SideInfo.gaussian(separation, groups)
+
+
 def build_side(values: Mapping[str, Any], groups: int) -> SideInfo | None:
     """The side information that `alpha`, `epsilon`, `side` and `separation` describe in a config or a command."""
     alpha, epsilon, matrix = values.get("alpha"), values.get("epsilon"), values.get("side")
@@ -192,7 +196,5 @@ def build_side(values: Mapping[str, Any], groups: int) -> SideInfo | None:
     side = None if matrix is None else side_for(groups, SideInfo(matrix))
     if alpha is not None:
         side = SideInfo.noisy(alpha, 1.0 if epsilon is None else epsilon, groups)
-    if values.get("separation") is None:
-        return side
-    features = SideInfo.gaussian(values["separation"], groups)
-    return features if side is None else side & features
+    features = features_of(values.get("separation"), groups)
+    return side & features if side and features else side or features

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
-from sbmlimits.models import Hidden, SideInfo
+from sbmlimits.models import Hidden, SideInfo, features_of
 from sbmlimits.parameters import checked
 from sbmlimits.theory.gaussian import TwoClasses
 from sbmlimits.theory.roots import root
@@ -128,19 +128,24 @@ def thresholds(fraction: float, side: SideInfo | None = None, degree: float | No
     return Thresholds(bp, root(advantage, low, high, 100 * curve.tolerance), dynamic)
 
 
-def _lambda_bp_by_alpha(fraction: float, epsilon: float, degree: float | None) -> Callable[[float], float]:
+def _lambda_bp_by_alpha(
+    fraction: float, epsilon: float, degree: float | None, side: SideInfo | None
+) -> Callable[[float], float]:
     """lambda_bp as a function of alpha, with 0 for no transition."""
 
     @cache
     def lambda_bp(alpha: float) -> float:
-        curve = _curve(fraction, SideInfo.noisy(alpha, epsilon), degree)
+        labels = SideInfo.noisy(alpha, epsilon)
+        curve = _curve(fraction, labels if side is None else labels & side, degree)
         fold = _main_fold(curve)
         return 0.0 if fold is None else curve.lambda_at(fold[1])
 
     return lambda_bp
 
 
-def alpha_bp(lambda_: float, fraction: float, epsilon: float = 1.0, degree: float | None = None) -> float | None:
+def alpha_bp(
+    lambda_: float, fraction: float, epsilon: float = 1.0, degree: float | None = None, side: SideInfo | None = None
+) -> float | None:
     """The label noise below which belief propagation reaches a hidden community's low-error branch.
 
     Parameters
@@ -149,6 +154,8 @@ def alpha_bp(lambda_: float, fraction: float, epsilon: float = 1.0, degree: floa
         As in `Hidden`.
     epsilon
         The share of nodes that have a label.
+    side
+        What is observed besides the labels, such as features.
 
     Returns
     -------
@@ -160,7 +167,7 @@ def alpha_bp(lambda_: float, fraction: float, epsilon: float = 1.0, degree: floa
     >>> round(sl.alpha_bp(0.25, fraction=0.01), 3)
     0.304
     """
-    lambda_, lambda_bp = checked("lambda", lambda_), _lambda_bp_by_alpha(fraction, epsilon, degree)
+    lambda_, lambda_bp = checked("lambda", lambda_), _lambda_bp_by_alpha(fraction, epsilon, degree, side)
     if not lambda_bp(0) < lambda_ <= lambda_bp(0.5):
         return None
     tolerance = 1e-12 if degree is None else 1e-5
@@ -170,9 +177,11 @@ def alpha_bp(lambda_: float, fraction: float, epsilon: float = 1.0, degree: floa
 
 
 @cache
-def critical_point(fraction: float, epsilon: float = 1.0) -> tuple[float, float] | None:
+def critical_point(
+    fraction: float, epsilon: float = 1.0, separation: float | None = None
+) -> tuple[float, float] | None:
     """The (alpha, lambda) at which better labels end the transition, in the Gaussian limit; None if they do not."""
-    lambda_bp = _lambda_bp_by_alpha(fraction, epsilon, None)
+    lambda_bp = _lambda_bp_by_alpha(fraction, epsilon, None, features_of(separation, 2))
     if lambda_bp(0) or not lambda_bp(0.5):
         return None
     alpha = root(lambda alpha: 1 if lambda_bp(alpha) else -1, 0, 0.5, 1e-10) * (1 + 1e-9)
