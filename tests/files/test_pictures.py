@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import sbmlimits as sl
-from sbmlimits.plotting import hierarchy
+from sbmlimits.plotting import hierarchy, network
 from sbmlimits.plotting.network import draw_block_matrix, draw_partition, similar_order
 
 
@@ -35,11 +35,48 @@ def test_similar_blocks_end_up_side_by_side():
     assert np.count_nonzero(np.diff(side[similar_order(counts)])) == 1
 
 
+@pytest.fixture
+def figures(monkeypatch):
+    """Those that have been saved."""
+    saved, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *given, **options: saved.append(given[0]) or save(*given, **options))
+    return saved
+
+
 @pytest.mark.parametrize("nodes", [1, 2, 400])
-def test_fit_draws_a_network_of_any_size(command, write, tmp_path, nodes):
+def test_fit_draws_a_network_of_any_size(command, write, figures, tmp_path, nodes):
     edges = "".join(f"{node},{(node + 1) % nodes}\n" for node in range(nodes))
-    command("fit", write(edges), "--plot", tmp_path / "picture.png")
+    report = command("fit", write(edges), "--plot", tmp_path / "picture.png", "--json")
     assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+    drawing, levels, lengths = figures[0].axes
+    if nodes > network.MAX_DRAWN_NODES:
+        assert drawing.images[0].get_array().sum() == 2 * report["edges"]
+    else:
+        assert [text.get_text() for text in drawing.texts] == list(map(str, range(nodes)))
+    assert [len(row.get_paths()) for row in levels.collections] == report["groups_by_level"]
+    assert lengths.lines[-1].get_xydata().tolist() == [[report["groups"], report["sigma_b"]]]
+
+
+def test_a_labelling_shows_its_classes_its_doubts_and_its_confidence(figures, tmp_path):
+    graph, classes = sl.as_graph(nx.barbell_graph(4, 0)), np.repeat([1, 0], [5, 3])
+    network.save_labelling(tmp_path / "a.png", graph, classes, ["x", "y"], np.repeat([0.62, 1], [2, 6]), np.array([4]))
+    drawing, histogram = figures[0].axes
+    _, x, y, rings = (marks.get_offsets() for marks in drawing.collections)
+    assert (len(x), len(y), rings.tolist()) == (3, 5, y[[4]].tolist())
+    assert [text.get_text() for text in drawing.get_legend().texts] == ["x", "y"]
+    assert {round(bar.get_x(), 2): bar.get_height() for bar in histogram.patches if bar.get_height()} == {
+        0.6: 2,
+        0.96: 6,
+    }
+
+
+def test_a_learning_curve_is_dashed_from_its_last_measurement_on():
+    error, methods = np.array([0.4, 0.3, 0.25, 0.2]), ["measured"] * 2 + ["extrapolated"] * 2
+    curve = pd.DataFrame({"labels": [10, 20, 40, 80], "error": error, "low": error - 0.1, "high": error + 0.2})
+    (ax,) = sl.plot_learning_curve(curve.assign(method=methods), target_error=0.22).axes
+    lines = {line.get_linestyle(): list(line.get_ydata()) for line in ax.lines}
+    assert lines == {"-": [0.4, 0.3], "--": [0.3, 0.25, 0.2], ":": [0.22, 0.22]}
+    assert ax.collections[0].get_paths()[0].get_extents().extents == pytest.approx([10, 0.1, 80, 0.6])
 
 
 def test_a_hierarchy_puts_each_group_over_its_children():
@@ -54,12 +91,11 @@ def test_a_hierarchy_puts_each_group_over_its_children():
 
 
 @pytest.mark.parametrize("blocks", [6, 5000])
-def test_a_fit_shows_mean_weights_on_a_level_that_can_be_seen(monkeypatch, blocks):
-    figures, n = [], 10_000
-    monkeypatch.setattr(hierarchy, "save", lambda figure, _: figures.append(figure))
+def test_a_fit_shows_mean_weights_on_a_level_that_can_be_seen(figures, tmp_path, blocks):
+    n, path = 10_000, tmp_path / "fit.png"
     levels = [np.arange(n) * blocks // n, np.arange(blocks) * 3 // blocks]
     parents, (u, v) = levels[1][levels[0]], np.random.default_rng(0).integers(n, size=(2, 3000))
     graph = sl.Graph.from_edges(u, v, n, weights=np.where(parents[u] == parents[v], 2.0, -1.0))
-    hierarchy.save_fit(None, graph, levels, pd.DataFrame({"groups": [1, blocks], "sigma_b": [0, -5]}), weighted=True)
+    hierarchy.save_fit(path, graph, levels, pd.DataFrame({"groups": [1, blocks], "sigma_b": [0, -5]}), weighted=True)
     expected = np.kron(3 * np.eye(3) - 1, np.ones((2, 2) if blocks == 6 else 1))
     assert np.asarray(figures[0].axes[0].images[0].get_array()) == pytest.approx(expected, abs=0.02)

@@ -130,3 +130,44 @@ def test_a_scales_power_of_ten_is_typeset(n, power):
     _, figure = drawn("mdl_bounds", groups=2, degree=8, n=[n, 2 * n, 3 * n])
     figure.draw_without_rendering()
     assert figure.axes[0].xaxis.get_offset_text().get_text() == power
+
+
+PLANTED = {"model": "planted", "groups": 3, "c": 0.85, "degree": 12, "n": 300}
+
+
+def test_a_block_fits_agreement_is_drawn_between_its_two_thresholds():
+    results, figure = drawn("mdl", **PLANTED | {"c": [0.4, 0.6, 0.9], "compare_bp": True})
+    (ax,), table = figure.axes, results.table
+    assert curve(ax, table.c, table.nmi).get_linestyle() == "-"
+    assert curve(ax, table.c, table.nmi_bp).get_markerfacecolor() == "none"
+    marks = {line.get_linestyle(): line.get_xdata()[0] for line in ax.lines if list(line.get_ydata()) == [0, 1]}
+    assert marks == {"--": sl.c_mdl(3, 12), ":": sl.c_ks(3, 12)}
+
+
+def test_a_block_fit_is_starred_among_the_lengths_tried_and_its_matrix_holds_its_edges():
+    results, figure = drawn("mdl", **PLANTED)
+    tried = results.tables["by_groups"].query("groups_tried <= 16")
+    for ax, column in zip(figure.axes, ("sigma_b_per_edge", "nmi"), strict=True):
+        assert curve(ax, tried.groups_tried, tried[column])
+        assert curve(ax, [3], results.table[column]).get_marker() == "*"
+    shown, cells = results.plot(kind="matrix").axes[0].images[0].get_array(), results.tables["block_matrix"]
+    assert sorted(shown.compressed()) == sorted(cells.edges)
+    assert sorted(shown.diagonal()) == sorted(cells.query("row == column").edges)
+
+
+def test_a_files_partition_rings_the_node_whose_class_differs(tmp_path):
+    pairs = [(u + side, v + side) for side in (0, 8) for u in range(8) for v in range(u)]
+    (tmp_path / "edges.csv").write_text("".join(f"{u},{v}\n" for u, v in [*pairs, (0, 8)]))
+    (tmp_path / "truth.csv").write_text("".join(f"{node},{'ab'[node >= 7]}\n" for node in range(16)))
+    ax = drawn("mdl", graph="edges.csv", truth="truth.csv")[1].axes[1]
+    links, *blocks, rings = ax.collections
+    assert (len(links.get_segments()), [len(block.get_offsets()) for block in blocks]) == (57, [8, 8])
+    assert [text.get_text() for text in ax.texts if np.allclose(text.xy, rings.get_offsets())] == ["7"]
+
+
+def test_a_phase_diagram_turns_over_where_recovery_hardens_along_its_parameter():
+    keys = {"model": "symmetric", "mu": "=20 - x", "groups": [8, 10, 12, 14], "along": {"x": [4, 14]}}
+    results, figure = drawn("threshold", **keys)
+    row, regions = results.table.iloc[1], figure.axes[0].collections
+    for x, phase in ((row.it + 0.3, 0), ((row.it + row.bp) / 2, 1), (row.bp - 0.3, 2)):
+        assert [region.get_paths()[0].contains_point((10, x)) for region in regions] == [k == phase for k in range(3)]

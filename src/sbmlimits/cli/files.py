@@ -102,14 +102,8 @@ def _outputs(options: argparse.Namespace) -> dict[str, Path]:
 
 def check_outputs(options: argparse.Namespace) -> None:
     """Refuse, before any work, an output that cannot be written, or that would replace an input or another output."""
-    inputs, taken = (
-        [
-            source
-            for source in (options.edges, options.labels, getattr(options, "features", None))
-            if source is not None
-        ],
-        set(),
-    )
+    inputs = list(filter(None, (options.edges, options.labels, getattr(options, "features", None))))
+    taken = set()
     for name, target in _outputs(options).items():
         check_output(f"--{name}", target, inputs)
         *others, last = _ENDINGS[name]

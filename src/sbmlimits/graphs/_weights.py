@@ -70,11 +70,8 @@ def merged_weights(
     weights: np.ndarray,
 ) -> np.ndarray:
     """The weight of each edge of `adjacency`, by the rule of `Graph.from_edges`. With no `weights`, rows count."""
-    firsts, starts, rows = (
-        np.zeros(len(indptr), np.int64),
-        np.zeros(len(indptr), np.uint32),
-        np.empty((len(sources), 2)),
-    )
+    firsts, starts = np.zeros(len(indptr), np.int64), np.zeros(len(indptr), np.uint32)
+    rows = np.empty((len(sources), 2))
     _count_edges(indptr, indices, directed, firsts)
     _group_rows(sources.view(np.uint32), targets.view(np.uint32), weights, directed, starts, rows)
     totals = np.zeros(firsts[-1])

@@ -86,10 +86,8 @@ def _checked_tree(data: bytes, name: str, reading: Reading) -> Any:
     if root.find(".//{*}hyperedge") is not None:
         raise InputError("it has hyperedges, which a block model of pairs cannot describe")
     nodes, edges = graphs[0].findall(".//{*}node"), graphs[0].findall(".//{*}edge")
-    ids, ends = (
-        pd.Index([node.get("id") for node in nodes]),
-        {edge.get(end) for edge in edges for end in ("source", "target")},
-    )
+    ids = pd.Index([node.get("id") for node in nodes])
+    ends = {edge.get(end) for edge in edges for end in ("source", "target")}
     if ids.has_duplicates or ids.hasnans or None in ends:
         raise InputError(
             f"two nodes have the id {ids[ids.duplicated()][0]!r}" if ids.has_duplicates else "an id is missing"

@@ -151,10 +151,8 @@ class Text:
                 uneven.append(cells + [""] * width)
             return "skip"
 
-        names, quotes = (
-            [str(column) for column in range(width)],
-            self.clean.count(b'"', offset) if self.clean.find(b'"', offset) >= 0 else 0,
-        )
+        names = [str(column) for column in range(width)]
+        quotes = self.clean.count(b'"', offset) if self.clean.find(b'"', offset) >= 0 else 0  # finding is far quicker
         kept = names if quotes and width <= HEAD_ROWS else [names[column] for column in wanted]
         threads = len(self.clean) > 1 << 24 and 1 < pa.cpu_count() <= thread_count()
         try:

@@ -124,12 +124,8 @@ class TwoClasses(Recursion):
     def __init__(self, model: Model, side: SideInfo | None) -> None:
         self.offset, self.gain = model.gaussian_limit()
         self.channel = channel = Channel(model, side)
-        self.joint, self.pi, self.entropy, self._extra = (
-            channel.joint,
-            channel.pi,
-            channel.entropy,
-            channel.feature_variance,
-        )
+        self.joint, self.pi, self.entropy = channel.joint, channel.pi, channel.entropy
+        self._extra = channel.feature_variance
         self.silent = self.gain == 0 or (self.offset == 0 and not channel.side.informative)
         self._stiffness = self.pi * (1 - self.pi) / 4
 

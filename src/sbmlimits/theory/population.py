@@ -157,12 +157,8 @@ class PopulationDynamics:
         size: int = POOL_SIZE,
     ) -> None:
         self.model, self.side, self.groups, self.sizes = model, side, model.groups, model.sizes
-        self._n, self._seeds, self._target, self._pool_count = (
-            n,
-            np.random.SeedSequence([seed, 4]),
-            standard_error,
-            pools,
-        )
+        self._n, self._target, self._pool_count = n, standard_error, pools
+        self._seeds = np.random.SeedSequence([seed, 4])
         size = int(size * min(max(ABSOLUTE_ERROR / (standard_error or 1), 1), 64))
         self.entropy = float(-self.sizes @ np.log2(self.sizes))
         self.heavy = model.degree_exponent is not None
@@ -195,10 +191,8 @@ class PopulationDynamics:
         """P(k | class) and its logarithms: for a neighbour's further neighbours and, if that differs, for a node's."""
         tail = self.model.weight_law(self._n)
         most = self.degrees.max() * (tail.cutoff / tail.mean if tail else 1)
-        k, (distinct, of_class) = (
-            np.arange(int(most + 10 * math.sqrt(most) + 20)),
-            np.unique(self.degrees.round(9), return_inverse=True),
-        )
+        k = np.arange(int(most + 10 * math.sqrt(most) + 20))
+        distinct, of_class = np.unique(self.degrees.round(9), return_inverse=True)
         if tail:
             logs = np.array([tail.log_degree_law(k, degree) for degree in distinct])
             laws = [logs[:, 1:] + np.log(k[1:] / np.maximum(distinct, 1e-12)[:, None]), logs]

@@ -131,20 +131,12 @@ def _likely_parents(parents: Parents, home: int, inside: int) -> int:
     for entry in range(len(parents.bundle)):
         edges = parents.bundle[entry] + (inside if entry == home or entry == count + home else 0)
         if edges:
-            value, profile = (
-                np.float32(_log1p(table, edges)),
-                parents.profiles[entry],
-            )
+            value, profile = np.float32(_log1p(table, edges)), parents.profiles[entry]
             for s in range(count):
                 scores[s] += value * profile[s]
     # Positive floats sort as their bits do, so the lowest bits can hold the parent, and the search vectorises.
-    keys, side, sizes, sides, norms = (
-        scores.view(np.int32),
-        parents.sides[home],
-        parents.sizes,
-        parents.sides,
-        parents.norms,
-    )
+    keys, side = scores.view(np.int32), parents.sides[home]
+    sizes, sides, norms = parents.sizes, parents.sides, parents.norms
     for s in range(count):
         score = scores[s] + np.float32(1e-3)
         scores[s] = score * score / np.float32(norms[s] + 1)

@@ -70,11 +70,8 @@ def _likeliest_block(
 ) -> int:
     """The block, other than its own, with the largest noisy first-order saving for the node in hand."""
     first, width = len(gains) - SLOPE_ROWS, len(scores)
-    heat, k_out, k_in = (
-        np.float32(temperature),
-        np.float32(network.degrees[node, 0]),
-        np.float32(network.degrees[node, -1]),
-    )
+    heat = np.float32(temperature)
+    k_out, k_in = np.float32(network.degrees[node, 0]), np.float32(network.degrees[node, -1])
     for s in range(width):
         scores[s] = heat * noise[s] + gains[first, s] + k_out * gains[first + 1, s] + k_in * gains[first + 2, s]
     for i in range(0, found, 2):
