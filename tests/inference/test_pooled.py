@@ -201,6 +201,50 @@ def test_labels_on_hubs_only_do_not_flatter():
     assert found.error_interval[0] < wrong < found.error_interval[1]
 
 
+def test_hubs_of_one_class_say_little_about_the_rest():
+    """Nearly every hub is in class 0, and the other nodes are in either class at random."""
+    rng, (ring, _) = np.random.default_rng(0), geometric()
+    graph = sl.Graph.from_edges(*np.hstack([ring.edges(), rng.integers(200, size=(2, 3000))]), 3000)
+    truth = (rng.random(3000) < np.where(np.arange(3000) < 200, 0.03, 0.5)).astype(int)
+    found = sl.infer(graph, labels := pd.Series(truth[:200]))
+    assert found.expected_error > true_error(found, truth, labels) - 0.05
+    assert not found.informative
+
+
+@pytest.mark.parametrize("favoured", [0, 1])
+def test_a_class_that_is_labelled_eight_times_as_often_does_not_flatter(favoured):
+    graph, rng, runs = geometric()[0], np.random.default_rng(0), []
+    truth = (rng.random(3000) < 0.35).astype(int)
+    features, chances = truth + rng.normal(size=3000), np.where(truth == favoured, 8, 1)
+    for _ in range(10):
+        nodes = rng.choice(3000, 400, replace=False, p=chances / chances.sum())
+        found = sl.infer(graph, labels := pd.Series(truth[nodes], nodes), features)
+        wrong = true_error(found, truth, labels)
+        runs.append((wrong, wrong - found.expected_error, wrong <= found.error_interval[1]))
+    wrong, flattery, covered = np.mean(runs, axis=0)
+    assert wrong < 0.37  # the best possible is 0.28, and the labels' own shares give up to 0.55
+    assert flattery < 0.05
+    assert covered >= 0.85
+
+
+@pytest.mark.parametrize("count", [20, 80])
+def test_classes_that_split_a_group_of_a_block_model_are_covered(count):
+    drawn, runs = sl.sample(sl.Planted(2, 0.9, 10), n=2000), []
+    truth = drawn.truth * np.random.default_rng(0).integers(1, 3, 2000)
+    for seed in range(20):
+        found = sl.infer(drawn.graph, labels := some_labels(truth, count, 0.2, seed))
+        wrong = true_error(found, truth, labels)
+        runs.append((wrong - found.expected_error, found.error_interval[0] <= wrong <= found.error_interval[1]))
+    flattery, covered = np.mean(runs, axis=0)
+    assert flattery < 0.05
+    assert covered >= 0.85
+
+
+def test_twenty_coin_flips_on_a_clear_block_model_do_not_flatter():
+    graph, coins = sl.sample(sl.Planted(2, 0.9, 10), n=1000).graph, np.random.default_rng(0).integers(2, size=1000)
+    assert np.mean([sl.infer(graph, some_labels(coins, 20, 0, seed)).expected_error for seed in range(60)]) > 0.45
+
+
 def test_a_known_alpha_narrows_the_interval():
     graph, truth = geometric()
     misses = []

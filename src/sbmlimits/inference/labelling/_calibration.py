@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import softmax
 
+from sbmlimits.inference.labelling._errors import accuracy
 from sbmlimits.inference.labelling._noise import Labels, label_probability
 from sbmlimits.inference.labelling._shift import Sample
 
 _SHARPNESS = np.geomspace(0.25, 4, 13)
-_MATCHING = 30  # steps that bring the mean belief to the known shares
+_MATCHING = 30  # steps that bring the mean belief to given shares
 _MOST_MATCHED = 20_000
 
 
@@ -15,19 +16,26 @@ def calibrated(logits: np.ndarray, labels: Labels, sample: Sample, alpha: float)
     """Beliefs as sharp as the left-out labels support at this `alpha`, and corrected for the classes' shares."""
     logits = np.float32(_sharpness(logits[sample.tested.nodes], sample.tested, alpha)) * logits
     if sample.shares is not None:
-        some = logits[:: -(-len(logits) // _MOST_MATCHED)]
-        for _ in range(_MATCHING):
-            logits += np.log(sample.shares / (softmax(some, axis=1).mean(axis=0) + 1e-30)).astype(np.float32)
-    elif sample.mixes is not None:
+        logits += _matching(logits, sample.shares)
+    elif sample.is_skewed:
         # James and Stein's factor: the shares are corrected as far as they clearly differ.
-        usual, mean = labels.frequencies(), sample.mixes.mean(axis=0)
-        clear = max(1 - sample.mixes.var(axis=0).sum() / (np.square(mean - usual).sum() + 1e-12), 0)
-        logits += (clear * np.log(mean / usual)).astype(np.float32)
+        mean = sample.mixes.mean(axis=0)
+        clear = max(1 - sample.mixes.var(axis=0).sum() / (np.square(mean - labels.frequencies()).sum() + 1e-12), 0)
+        shares = np.maximum(accuracy(mean, alpha, labels.groups), mean / 4)  # of the classes, not of their labels
+        logits += np.float32(clear) * _matching(logits[sample.others], shares / shares.sum())
     beliefs = softmax(logits, axis=1)
     # Good and Turing's share of the nodes about which the labels teach nothing. It moves no node to another class.
     untaught = (np.count_nonzero(labels.counts() == 1) + 1) / (len(labels) + 2)
     beliefs += np.float32(untaught) * (1 / labels.groups - beliefs)
     return beliefs
+
+
+def _matching(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What to add to the logits for the mean belief to be `shares`."""
+    some, added = logits[:: -(-len(logits) // _MOST_MATCHED)].T.copy(), np.zeros(len(shares), np.float32)
+    for _ in range(_MATCHING):
+        added += np.log(shares / (softmax(some + added[:, None], axis=0).mean(axis=1) + 1e-30))
+    return added
 
 
 def _sharpness(logits: np.ndarray, tested: Labels, alpha: float) -> float:

@@ -1,25 +1,26 @@
 """The posterior of an answer's error and of the label noise, from labels that the answer has not seen.
 
-An answer of confidence c is right with probability expit(slope logit(c) + offset), except that a share of the nodes,
-however sure, is in any other class. Wrong labels look just the same, so the labels show only the sum of the two: the
-floor at which disagreement levels off. No number of labels splits it, so the posterior is drawn under several priors.
+A node is in each class with probability softmax(slope logits + offset [it is the answer]), except that a share of the
+nodes, however sure, is in any other class. Wrong labels look just the same, so the labels show only the sum of the two:
+the floor at which the unlikeliest classes are still named. No number of labels splits it, so that is left to a prior.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, expit, logit, softmax
+from scipy.special import expit, logit, softmax
 
-from sbmlimits.inference.labelling._noise import Labels, label_probability
+from sbmlimits.inference.labelling._noise import Labels, label_probability, noise_density
 
 DRAWS = 600
-MOST_NOISE = 0.42  # past it, noisy labels cannot be told from classes that the data only half show
-DEPENDENCE = 1.4  # the variance of held-out tests over that of independent ones
-_USUAL_NOISE = 0.3  # up to which any noise is as likely
-_SLOPES, _SLOPE_SPREAD = np.geomspace(0.25, 5, 8), 0.7  # the spread is of the log slope, which calibration makes 0
-_OFFSETS, _OFFSET_SPREAD = np.linspace(-30, 30, 121), 1.6
+DEPENDENCE = 1.6  # the variance of held-out tests over that of independent ones
+_SLOPES, _SLOPE_SPREAD = np.geomspace(0.15, 4, 12, dtype=np.float32), 0.5  # of the log slope, which calibration makes 0
+_OFFSETS, _OFFSET_SPREAD = np.sinh(np.linspace(-5, 5, 101)), 0.5
+_FEW = 40  # labels, which double the variance of what beliefs get wrong about themselves
 _TAIL = 6  # the exponent of the Lomax law of confident mistakes
-_BINS, _ACCURACIES, _FLOORS = 10, 20, 32
+_CONFIDENCES, _SURPRISES, _ACCURACIES, _FLOORS = 10, 8, 16, 28
+_MOST_OTHERS = 2000
 
 
 @dataclass(frozen=True)
@@ -28,62 +29,65 @@ class Prior:
 
     clean: float  # the probability that no label is wrong
     mistakes: float  # the mean share of confident mistakes
-    accuracy: tuple[float, float]  # a Beta law
-    trust: float  # the curve's form is only roughly right, so it places the floor as well as so many labels at most
+    trust: float = math.inf  # the curve's form is only roughly right: at most so many labels place the floor
 
 
 # Chosen for coverage and bias on the graphs of benchmarks/labelled.py that are not held out.
-BOLD = Prior(0.0, 0.003, (1.0, 0.5), 500)
-USUAL = Prior(0.2, 0.06, (0.5, 0.9), 3000)
-NEUTRAL = Prior(0.25, 0.012, (0.7, 0.7), 1000)  # for an estimate without caution, as where alpha is known
-WARY = Prior(0.5, 0.06, (0.3, 1.4), 3000)
+BOLD, USUAL, WARY = Prior(0.0, 0.003, 500), Prior(0.4, 0.006), Prior(0.6, 0.04)
 
 
 class ErrorPosterior:
-    """A grid by slope, floor and accuracy above the floor. The accuracies are those near what the labels show."""
+    """A grid by slope, floor and accuracy above the floor, from the `held_out` beliefs of the `tested` nodes.
 
-    def __init__(self, beliefs: np.ndarray, tested: Labels, alpha: float | None) -> None:
+    `evidence` is the log probability of their labels, with DEPENDENCE allowed for.
+    """
+
+    def __init__(self, held_out: np.ndarray, tested: Labels, others: np.ndarray, alpha: float | None) -> None:
         groups, count, least = tested.groups, len(tested), alpha or 0.0
-        self._groups, self._count, self._alpha = groups, count, alpha
-        bins, odds, sizes = _binned(beliefs.max(axis=1))
-        hits = np.bincount(bins, beliefs.argmax(axis=1) == tested.classes)
+        self._groups, self._count, self._alpha, self._doubt = groups, count, alpha, math.sqrt(1 + _FEW / count)
         self._floors = floors = least + (1 - 1 / groups - least) * (np.arange(_FLOORS) / _FLOORS) ** 1.5
-        rate = (hits.sum() + 1) / (count + 2)
-        reach = 4.5 * np.sqrt(DEPENDENCE * rate * (1 - rate) / count)
-        # Labels may agree more or less than a floor allows, by chance.
-        low = np.clip(accuracy(rate - reach, floors, groups), 0, 1 - min(reach, 1))
-        self._edges = np.linspace(
-            low, np.clip(accuracy(rate + reach, floors, groups), min(reach, 1), 1), _ACCURACIES + 1
-        ).T
+        (odds, rivals), bins, hits = _sloped(held_out), _bins(held_out), held_out.argmax(axis=1) == tested.classes
+        offsets, priors = self._offsets(*_means(odds, bins), (hits.sum() + 1) / (count + 2))
 
-        sloped, wanted = np.outer(_SLOPES, odds), _odds((self._edges[:, 1:] + self._edges[:, :-1]) / 2)
-        means = _odds(expit(sloped[:, None] + _OFFSETS[:, None]) @ sizes / count, 1e-12)
-        self._offsets = np.array([np.interp(wanted, mean, _OFFSETS) for mean in means])
-        right = 1 / (1 + np.exp(-(sloped.T[:, :, None, None] + self._offsets).astype(np.float32)))
-        chances = label_probability(right, floors[:, None].astype(np.float32), groups).clip(1e-6, 1 - 1e-6)
-        logs = (
-            np.tensordot(hits, np.log(chances), 1) + np.tensordot(sizes - hits, np.log(1 - chances), 1)
-        ) / DEPENDENCE
-        # The offset is judged where the confidences are, so that its prior does not depend on the slope.
-        moved = self._offsets + ((_SLOPES - 1) * (odds @ sizes) / count)[:, None, None]
-        logs -= 2 * np.log1p(np.square(moved / _OFFSET_SPREAD) / 3)  # Student's law
-        self._likelihood = softmax(logs - np.square(np.log(_SLOPES) / _SLOPE_SPREAD)[:, None, None] / 2)
+        # Labels are alike if their answers are about as sure, and the classes that they name about as surprising.
+        named = rivals[:, np.arange(count), tested.classes]
+        surprises = np.minimum(1 - np.log(named[np.searchsorted(_SLOPES, 1)] + 1e-9), _SURPRISES).astype(int)
+        kinds = np.unique(np.where(hits, 0, surprises) * _CONFIDENCES + bins, return_inverse=True)[1]
+        (odds, sizes), (named, _), (hits, _) = (_means(values, kinds) for values in (odds, named, hits[None]))
+        chances = label_probability(
+            named + (hits - named) * _right(odds, offsets), floors[:, None].astype(np.float32), groups
+        )
+        logs = np.tensordot(sizes, np.log(np.maximum(chances, 1e-6)), 1) / DEPENDENCE
+        self._joint = np.exp(logs - logs.max(), dtype=float) * priors
+        self.evidence = float(logs.max() + np.log(self._joint.sum(axis=(0, 2)) @ self._splits(USUAL)[1][:, -1]))
+        odds, sizes = _means(_sloped(others[:_MOST_OTHERS])[0], _bins(others[:_MOST_OTHERS]))
+        self._accuracies = np.tensordot(sizes / sizes.sum(), _right(odds, offsets), 1)
 
-    def draws(self, prior: Prior, confidence: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Of the disagreement with labels among nodes of these confidences, and of alpha."""
+    def draws(self, prior: Prior, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Of the disagreement that labels of the other nodes would show, and of alpha."""
         alphas, splits = self._splits(prior)
         by_floor = splits[:, -1]
         if self._alpha is None:
-            by_floor = by_floor / (self._likelihood.sum(axis=(0, 2)) + 1e-300) ** (1 / (1 + prior.trust / self._count))
-        joint = (
-            self._likelihood * by_floor[:, None] * np.diff(betainc(*prior.accuracy, self._edges)) + 1e-300
-        ).cumsum()
+            by_floor = by_floor / (self._joint.sum(axis=(0, 2)) + 1e-300) ** (1 / (1 + prior.trust / self._count))
+        joint = (self._joint * by_floor[:, None] + 1e-300).cumsum()
         chosen = joint.searchsorted(joint[-1] * (rng.permutation(DRAWS) + 0.5) / DRAWS)
-        slope, floor, cell = np.unravel_index(chosen, self._likelihood.shape)
+        floor = np.unravel_index(chosen, self._joint.shape)[1]
         noise = alphas[(splits[floor] >= rng.random((DRAWS, 1)) * splits[floor, -1:]).argmax(axis=1)]
-        _, odds, sizes = _binned(confidence)
-        right = expit(self._offsets[slope, floor, cell, None] + np.outer(_SLOPES[slope], odds)) @ sizes / sizes.sum()
-        return 1 - label_probability(right, self._floors[floor], self._groups), noise
+        return 1 - label_probability(self._accuracies.ravel()[chosen], self._floors[floor], self._groups), noise
+
+    def _offsets(self, odds: np.ndarray, sizes: np.ndarray, agreement: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell its offset, and the prior of that and its slope. Cells lie near the labels' `agreement`."""
+        reach = min(4 * math.sqrt(DEPENDENCE * agreement * (1 - agreement) / self._count), 1)
+        # Labels may agree more or less than a floor allows, by chance.
+        low = np.clip(accuracy(agreement - reach, self._floors, self._groups), 0, 1 - reach)
+        high = np.clip(accuracy(agreement + reach, self._floors, self._groups), reach, 1)
+        edges = _odds(np.linspace(low, high, _ACCURACIES + 1).T)
+        curves = _odds(np.tensordot(sizes.astype(float), expit(odds[..., 0] + _OFFSETS), 1) / self._count)
+        spread = _OFFSET_SPREAD * self._doubt
+        below = np.arctan(np.array([np.interp(edges, curve, _OFFSETS) for curve in curves]) / spread)  # Cauchy's law
+        slopes = softmax(-2 * np.log1p(np.square(np.log(_SLOPES) / _SLOPE_SPREAD) / 3))  # Student's law
+        offsets = spread * np.tan((below[..., 1:] + below[..., :-1]) / 2)
+        return offsets.astype(np.float32), np.diff(below) / np.pi * slopes[:, None, None]
 
     def _splits(self, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
         """Values of alpha, and for each floor the prior of it and of an alpha up to each of them."""
@@ -91,10 +95,10 @@ class ErrorPosterior:
         alphas, chances = floors[:1], np.ones(1)
         edges = np.concatenate([[0], (floors[1:] + floors[:-1]) / 2, [worthless]])
         if self._alpha is None:
-            alphas, density = floors, np.interp(floors, [_USUAL_NOISE, MOST_NOISE], [1, 0]) * np.diff(edges)
+            alphas, density = floors, noise_density(floors) * np.diff(edges)
             chances = (1 - prior.clean) * density / density.sum() + prior.clean * (alphas == 0)
         mistakes = np.maximum(edges[:, None] - alphas, 0) / (1 - alphas / worthless)
-        joint = -np.diff((1 + mistakes / prior.mistakes / (_TAIL - 1)) ** -_TAIL, axis=0) * chances
+        joint = -np.diff((1 + mistakes / (prior.mistakes * self._doubt) / (_TAIL - 1)) ** -_TAIL, axis=0) * chances
         return alphas, joint.cumsum(axis=1)
 
 
@@ -103,13 +107,30 @@ def accuracy(agreement: np.ndarray | float, alpha: np.ndarray | float, groups: i
     return np.asarray((agreement - alpha / (groups - 1)) / (1 - alpha * groups / (groups - 1)))
 
 
-def _odds(chances: np.ndarray, least: float = 1e-4) -> np.ndarray:
-    return logit(chances.astype(float).clip(least, 1 - least))
+def _odds(chances: np.ndarray) -> np.ndarray:
+    return logit(chances.clip(1e-12, 1 - 1e-12))
 
 
-def _binned(confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each node's bin, and the bins' mean log odds and sizes, which are about equal."""
-    bins = np.empty(len(confidence), int)
-    bins[np.argsort(confidence)] = np.arange(len(bins)) * min(_BINS, len(bins)) // len(bins)
-    sizes = np.bincount(bins)
-    return bins, np.bincount(bins, _odds(confidence)) / sizes, sizes
+def _right(odds: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """expit(odds + offsets), which SciPy takes ten times as long over."""
+    return 1 / (1 + np.exp(np.minimum(-odds - offsets, 30)))
+
+
+def _sloped(beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each slope: the log odds of each node's answer, and its other classes' shares of the remaining belief."""
+    logits = np.log(np.maximum(beliefs / beliefs.max(axis=1, keepdims=True), 1e-6), dtype=np.float32)
+    rivals = np.exp(np.multiply.outer(_SLOPES, logits))
+    rivals[:, np.arange(len(beliefs)), beliefs.argmax(axis=1)] = 0
+    total = rivals @ np.ones(beliefs.shape[1], np.float32)
+    return -np.log(total), rivals / total[..., None]
+
+
+def _bins(beliefs: np.ndarray) -> np.ndarray:
+    """Of about equal size, by confidence."""
+    return beliefs.max(axis=1).argsort().argsort() * min(_CONFIDENCES, len(beliefs)) // len(beliefs)
+
+
+def _means(values: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each row of `values`, by bin and row with two more axes for the grid; and the bins' sizes."""
+    sizes = np.bincount(bins).astype(np.float32)
+    return (np.array([np.bincount(bins, row) for row in values], np.float32) / sizes).T[..., None, None], sizes

@@ -61,12 +61,24 @@ def standardised(matrix: np.ndarray) -> np.ndarray:
 
 
 def emphasised(matrix: np.ndarray) -> np.ndarray:
-    """Unit rows, after each principal component is weighted by its own spread.
+    """Unit rows, after each principal component is weighted by its own spread; and the same once more.
 
     Classes show as directions in which all nodes vary, so this learns from the unlabelled ones too.
     """
-    values, vectors = np.linalg.eigh((matrix.T @ matrix).astype(float))
-    return unit_rows(matrix @ (vectors * np.sqrt(np.maximum(values, 0) / (values[-1] or 1))).astype(np.float32))
+    matrix = centred(_turned(matrix, matrix.T @ matrix, 0.5))
+    return _turned(matrix, matrix.T @ matrix, 0.5)
+
+
+def along_links(matrix: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """Unit rows, with each direction weighted by how far it varies with the means `around` the nodes, or against."""
+    covariance = matrix.T @ around
+    return _turned(matrix, covariance + covariance.T, 1)
+
+
+def _turned(matrix: np.ndarray, form: np.ndarray, power: float) -> np.ndarray:
+    """Unit rows in the eigenvectors of `form`, each scaled by its eigenvalue to this power."""
+    values, vectors = np.linalg.eigh(form.astype(float))
+    return unit_rows(matrix @ (vectors * np.abs(values / (np.abs(values).max() or 1)) ** power).astype(np.float32))
 
 
 def likenesses(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,8 +6,15 @@ import numpy as np
 from scipy.special import expit, gammaln, logit
 
 from sbmlimits.inference.labelling._errors import DRAWS
-from sbmlimits.inference.labelling._noise import Labels, NoiseFit, fit_noise, label_probability
-from sbmlimits.inference.labelling._verdict import BLIND, Verdict, blindly, interval
+from sbmlimits.inference.labelling._noise import (
+    MOST_NOISE,
+    Labels,
+    NoiseFit,
+    fit_noise,
+    label_probability,
+    noise_density,
+)
+from sbmlimits.inference.labelling._verdict import BLIND, Verdict, blindly, cautious, interval
 from sbmlimits.inference.scores import best_match
 
 _STEPS = 4000
@@ -20,11 +27,11 @@ def namings(
     """The posterior of the group that each label names, by Metropolis swaps. The graph is as likely under each."""
     groups, count = labels.groups, len(labels)
     agreements = labels.indicators().T @ left_out
-    alphas = np.linspace(0, 1 - 1 / groups, 41)[1:-1] if alpha is None else np.array([max(alpha, 1e-3)])
+    alphas = np.linspace(0, MOST_NOISE, 41)[1:-1] if alpha is None else np.array([max(alpha, 1e-3)])
     levels = np.linspace(0, count, 200)[:, None]
-    logs = (
-        levels * np.log1p(-alphas) + (count - levels) * np.log(alphas / (groups - 1)) + np.log(1 - 1 / groups - alphas)
-    )
+    logs = levels * np.log1p(-alphas) + (count - levels) * np.log(alphas / (groups - 1))
+    if alpha is None:
+        logs += np.log(noise_density(alphas))
     evidence = np.logaddexp.reduce(logs, axis=1)
     order, visits = best_match(agreements).tolist(), Counter[tuple[int, ...]]()
     agreed, table = float(agreements[range(groups), order].sum()), agreements.tolist()
@@ -52,7 +59,7 @@ def judged_by_model(
     answers = named[others].argmax(axis=1)
     hits = np.stack([np.bincount(answers, column, groups) for column in beliefs[others].T], axis=1) / len(others)
     errors = np.maximum(1 - hits[range(groups), orders].sum(axis=1), 0)
-    point, least = float(chances @ errors), errors.min()
+    least = errors.min()
     # Near the detectability limit, the parameters are learnt less well.
     spread = _SPREAD * np.sqrt((least * (1 - least) + 1 / len(others)) / len(others) * (1 + 2 / max(ratio - 1, 0.2)))
     draws = errors[rng.choice(len(errors), DRAWS, p=chances)] + rng.normal(0, spread, DRAWS)
@@ -63,7 +70,8 @@ def judged_by_model(
     by_chance = label_probability(sizes, noise.alpha, groups)
     luck = float(expit(logit(BLIND) + np.log(by_chance) @ tested.counts() - by_model))
     blind = 1 - float(sizes @ sizes)
-    point, draws = point + luck * max(blind - point, 0), blindly(draws, blind, luck, rng)
+    draws = blindly(draws, blind, luck, rng).clip(0, 1)
+    point = min(cautious(draws), 1 - 1 / groups)
     bounds, guess_error = interval(draws, draws, point), 1 - float(sizes.max())
     fitted = fit_noise(named[tested.nodes], tested).alpha if alpha is None else alpha
     claimed = alpha is not None or (noise.determined and bounds[1] < guess_error)

@@ -8,6 +8,8 @@ _MOST_TESTED = 10_000  # enough to find alpha to 0.005
 _GRID = (np.arange(60) + 0.5) / 60
 _WIDEST_INTERVAL = 0.3
 _PRIOR_LABELS = 20
+MOST_NOISE = 0.42  # past it, noisy labels cannot be told from classes that the data only half show
+_USUAL_NOISE = 0.3  # up to which any noise is as likely
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,11 @@ class NoiseFit:
 def label_probability(belief: np.ndarray, alpha: np.ndarray | float, groups: int) -> np.ndarray:
     """The probability of a label, given the `belief` in the class that it names."""
     return belief * (1 - alpha) + (1 - belief) * alpha / (groups - 1)
+
+
+def noise_density(alphas: np.ndarray) -> np.ndarray:
+    """The prior of alpha that every verdict assumes, up to a factor."""
+    return np.interp(alphas, [_USUAL_NOISE, MOST_NOISE], [1, 0])
 
 
 def fit_noise(left_out: np.ndarray, labels: Labels) -> NoiseFit:

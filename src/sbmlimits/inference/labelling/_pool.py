@@ -16,9 +16,10 @@ _USUAL_ALPHA, _ALPHA_LABELS = 0.15, 10  # the prior of the noise, and how many l
 
 
 class Regime(IntEnum):
-    """What tells the classes apart: communities, other or fainter patterns of links, or features."""
+    """What tells the classes apart: communities, other or fainter patterns of links, features that run along
+    communities, or a node's own features."""
 
-    COMMUNITIES, OTHER, FEATURES = range(3)
+    COMMUNITIES, OTHER, SHARED_FEATURES, OWN_FEATURES = range(4)
 
 
 @unique
@@ -29,25 +30,27 @@ class Source(Enum):
     other than those held out in benchmarks/labelled.py.
     """
 
-    WALKS = "walks", True, (1.7, 0.05, 0.1)
-    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.02)
-    MEAN_FIELD = "block model", True, (0.07, 0.1, 0.1)
-    OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.015)
-    PLANTED_MODEL = "block model", True, (0.035, 0.3, 0.015)
-    OPPOSITE_MODEL = "block model", True, (0.005, 0.5, 0.03)
-    LEARNT_MODEL = "block model", True, (0.25, 0.4, 0.25)
-    NEIGHBOURS_LABELS = "neighbours' labels", True, (0.02, 0.05, 0.02)
-    DEGREES = "degrees", True, (0.1, 0.2, 0.35)
-    SHARED_NEIGHBOURS = "shared neighbours", True, (0.04, 0.15, 0.2)
-    GROUPS = "place", True, (0.15, 0.25, 0.04)
-    PLACE = "place", True, (0.08, 0.15, 0.08)
-    FEATURES = "features", False, (0.02, 0.02, 0.3)
-    MAIN_FEATURES = "features", False, (0.02, 0.02, 0.6)
-    LIKE_FEATURES = "features", False, (0.02, 0.02, 0.4)
-    NEIGHBOURS_FEATURES = "neighbours' features", False, (0.01, 0.02, 0.02)
-    SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.22)
+    WALKS = "walks", True, (1.7, 0.05, 0.35, 0.03)
+    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.65, 0.02)
+    MEAN_FIELD = "block model", True, (0.07, 0.1, 0.2, 0.04)
+    OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.015, 0.02)
+    PLANTED_MODEL = "block model", True, (0.035, 0.3, 0.015, 0.01)
+    OPPOSITE_MODEL = "block model", True, (0.005, 0.5, 0.03, 0.03)
+    LEARNT_MODEL = "block model", True, (0.25, 0.4, 0.25, 0.25)
+    NEIGHBOURS_LABELS = "neighbours' labels", True, (0.02, 0.05, 0.02, 0.03)
+    DEGREES = "degrees", True, (0.1, 0.2, 0.1, 0.35)
+    SHARED_NEIGHBOURS = "shared neighbours", True, (0.04, 0.15, 0.04, 0.25)
+    GROUPS = "place", True, (0.15, 0.25, 0.04, 0.07)
+    PLACE = "place", True, (0.08, 0.15, 0.14, 0.12)
+    FEATURES = "features", False, (0.02, 0.02, 0.09, 0.7)
+    MAIN_FEATURES = "features", False, (0.02, 0.02, 0.1, 0.55)
+    LIKE_FEATURES = "features", False, (0.02, 0.02, 0.14, 0.3)
+    LIKE_MAIN_FEATURES = "features", False, (0.01, 0.01, 0.08, 0.35)
+    LINKED_FEATURES = "features", False, (0.01, 0.01, 0.13, 0.25)
+    NEIGHBOURS_FEATURES = "neighbours' features", False, (0.01, 0.02, 0.05, 0.17)
+    SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.65, 0.07)
 
-    def __init__(self, title: str, from_links: bool, usual_weights: tuple[float, float, float]) -> None:
+    def __init__(self, title: str, from_links: bool, usual_weights: tuple[float, ...]) -> None:
         self.title, self.from_links, self.usual_weights = title, from_links, usual_weights
 
 

@@ -11,10 +11,9 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
 from sbmlimits.inference.labelling._em import Known, Learner, Start
-from sbmlimits.inference.labelling._errors import MOST_NOISE
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
 from sbmlimits.inference.labelling._names import judged_by_model
-from sbmlimits.inference.labelling._noise import Labels, fit_noise
+from sbmlimits.inference.labelling._noise import MOST_NOISE, Labels, fit_noise
 from sbmlimits.inference.labelling._pool import Forecast, Regime, Source, pooled
 from sbmlimits.inference.labelling._shift import Sample
 from sbmlimits.inference.labelling._spreading import Folds, log_evidence, mean_field, propagated
@@ -26,6 +25,7 @@ _AFFORDABLE = 300_000  # edges times the terms of a message, up to which belief 
 _CLEARLY_ALIKE = 8  # standard deviations; paths of two steps give some skill even where like avoids like
 _ALPHA_SLACK = 2  # over the root of the labels, about three standard errors of a fitted alpha
 _SUSPICION = 2.5  # the log odds against a regime that the data without labels do not suggest
+_BY_FEATURES = (Regime.SHARED_FEATURES, Regime.OWN_FEATURES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Estimator:
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
         beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
         # Only a correction for the classes' shares can change an answer.
-        return beliefs, verdict if sample.mixes is None else judged(beliefs, sample, known.alpha, self.rng)
+        return beliefs, judged(beliefs, sample, known.alpha, self.rng) if sample.is_skewed else verdict
 
     def _planted(self, folds: Folds) -> Iterator[Forecast]:
         """Planted partitions in which like links to like and, unless that is clearly so, the opposite."""
@@ -99,7 +99,7 @@ class Estimator:
             yield (unlike := Forecast(Source.OPPOSITE_FIELD, mean_field(plain, against, folds)))
             if unlike.skill(labels) > skill:
                 source, contrast = Source.OPPOSITE_MODEL, against
-        if contrast > 0 and self.models.dense:  # messages would add nothing to the mean field
+        if self.views.features_matter or (contrast > 0 and self.models.dense):  # messages would add nothing
             return
         if self.graph.n_edges * labels.groups ** (1 if contrast > 0 else 2) <= _AFFORDABLE:
             yield Forecast(source, propagated(self.slices, contrast, folds))
@@ -107,11 +107,15 @@ class Estimator:
     def _regimes(self, forecasts: list[Forecast]) -> dict[Regime, float]:
         """The log odds against each. Features that follow the links are no noise, and triangles join like nodes."""
         if self.views.features_matter:
-            return {Regime.FEATURES: 0}
+            return dict.fromkeys(_BY_FEATURES, 0)
         regimes = {Regime.COMMUNITIES: 0.0}
         if any(forecast.source is Source.OPPOSITE_FIELD for forecast in forecasts):
             regimes[Regime.OTHER] = _SUSPICION * self.models.clustered
-        return regimes if self.views.features_matter is False else regimes | {Regime.FEATURES: _SUSPICION}
+        return (
+            regimes
+            if self.views.features_matter is False
+            else regimes | dict.fromkeys(_BY_FEATURES, _SUSPICION + np.log(2))
+        )
 
     def _by_model(self, learner: Learner) -> Estimate:
         labels, known = learner.labels, learner.known
@@ -126,13 +130,17 @@ class Estimator:
         most = MOST_NOISE if known.alpha is None else known.alpha + _ALPHA_SLACK / np.sqrt(len(learner.tested))
         mistaken = noise.determined and noise.alpha > most
         # Below the detectability limit only the labels set the coupling, so only they can say how well it does.
-        if (ratio > 1 or resolved) and not mistaken:
-            beliefs, verdict = judged_by_model(beliefs, labels, noise, ratio, known.alpha, self.rng)
-        else:
+        sample = None
+        if mistaken or not resolved:
             sample = Sample(np.log(beliefs + 1e-12), labels, self.graph.degrees, replace(known, shares=None), self.rng)
+        if sample and (mistaken or ratio <= 1 or sample.is_skewed):
             verdict = judged(beliefs, sample, known.alpha, self.rng)
+            fitted = faint * (faint + 1) // 2
+        else:
+            beliefs, verdict = judged_by_model(beliefs, labels, noise, ratio, known.alpha, self.rng)
+            fitted = faint * (faint + 3) // 2  # it takes the sizes at their word too
         if not resolved:  # the couplings that the graph alone does not show were fitted to the labels
-            verdict = discounted(verdict, faint * (faint + 1) // 2, labels)
+            verdict = discounted(verdict, fitted, labels)
         return Estimate(
             beliefs, verdict, learner, ratio if verdict.informative or ratio > 1 else None, {"block model": 1.0}
         )

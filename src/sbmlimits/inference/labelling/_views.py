@@ -10,6 +10,7 @@ from scipy import sparse
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.baselines import kmeans
 from sbmlimits.inference.labelling._matrices import (
+    along_links,
     damped_rows,
     emphasised,
     leading_vectors,
@@ -167,9 +168,12 @@ class Views:
 
     def _from_features(self) -> Iterator[tuple[Source, np.ndarray]]:
         yield Source.FEATURES, self.features
-        yield Source.MAIN_FEATURES, emphasised(self.features)
         yield Source.LIKE_FEATURES, likenesses(self.features, self._rng)
-        yield Source.NEIGHBOURS_FEATURES, normalised(self.walks.adjacency, power=1) @ self.features
+        yield Source.MAIN_FEATURES, (view := emphasised(self.features))
+        yield Source.LIKE_MAIN_FEATURES, (view := likenesses(view, self._rng))
+        yield Source.NEIGHBOURS_FEATURES, (view := normalised(self.walks.adjacency, power=1) @ self.features)
+        yield Source.LINKED_FEATURES, (view := along_links(self.features, view))
+        del view
         yield Source.SMOOTHED_FEATURES, emphasised(self._smoothed())
 
     def _smoothed(self) -> np.ndarray:

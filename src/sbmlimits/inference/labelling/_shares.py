@@ -1,0 +1,54 @@
+"""The classes' shares among the unlabelled nodes, if some classes were likelier to be labelled than others."""
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from sbmlimits.inference.labelling._noise import Labels
+
+_SKEWED = 0.15  # the prior probability that they were
+
+
+def label_shares(
+    held_out: np.ndarray, others: np.ndarray, labels: Labels, draws: int, rng: np.random.Generator, hint: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The probability of such a skew and, given it, draws of each label's share among the `others`.
+
+    The mean belief of the `others` is the mix, by these shares, of the mean `held_out` beliefs under each label
+    (Lipton, Wang and Smola 2018). Both come as logits, and any `hint` of the shares will do to make beliefs of them,
+    but a good one leaves less noise. Where beliefs are too weak to say, the shares spread out as their prior does.
+    """
+    count, groups, by_quota = len(labels), labels.groups, labels.by_quota()
+    counts = np.maximum(labels.counts(), 0.5)
+    held_out, others = (softmax(logits + np.log(hint / counts), axis=1) for logits in (held_out, others))
+    mean = held_out.mean(axis=0)
+    own, profiles = counts / counts.sum(), labels.indicators().T @ (held_out - mean) / counts[:, None]
+    # In units of the spread within classes, the variance of a class's profile is 1 / its labels.
+    within = np.cov(
+        (held_out - profiles[labels.classes]).T, aweights=np.square(hint / counts)[labels.classes]
+    ) + 1e-4 * np.eye(groups)
+    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+    profiles, gap = profiles @ whitening, (others.mean(axis=0, dtype=float) - mean) @ whitening
+    signal = max(own @ np.square(profiles).sum(axis=1) / (groups - 1) - (groups - 1) / count, 1 / count)
+    reliability = signal / (signal + (1 - own @ own) / counts)  # as for random effects
+    profiles *= reliability[:, None]
+
+    # A class that falls short of a quota is rare. Otherwise the labels' own shares are only a hint.
+    centre = groups * own if by_quota else (groups * own + 3) / 4
+    moves = rng.exponential(centre, (draws, groups))
+    moves = moves / moves.sum(axis=1, keepdims=True) - own
+    spread, gaps = np.cov(moves.T), moves @ profiles
+    by_chance = 1 / count + 1 / len(others)
+    noise = by_chance + np.square(moves).mean(axis=0) @ (reliability / counts)
+    skewed = profiles.T @ spread @ profiles + noise * np.eye(groups)
+    random = by_chance * (np.eye(groups) + profiles.T @ (own[:, None] * profiles))
+    # Beliefs sum to 1, so one direction holds nothing but the ratio of the two noises.
+    odds = _log_density(gap - gaps.mean(axis=0), skewed) - _log_density(gap, random) + np.log(noise / by_chance) / 2
+    # Draws from the prior, each moved by a Kalman step towards its own noisy copy of the gap, are posterior draws.
+    moves += (gap - gaps + rng.normal(0, np.sqrt(noise), gaps.shape)) @ np.linalg.solve(skewed, profiles.T @ spread)
+    shares = np.maximum(own + moves, 0.05 * centre / groups)
+    return 1.0 if by_quota else float(expit(odds + logit(_SKEWED))), shares / shares.sum(axis=1, keepdims=True)
+
+
+def _log_density(point: np.ndarray, covariance: np.ndarray) -> float:
+    """Of a centred normal law, up to a constant."""
+    return float(-point @ np.linalg.solve(covariance, point) - np.linalg.slogdet(covariance)[1]) / 2
