@@ -31,7 +31,7 @@ class Source(Enum):
     """
 
     WALKS = "walks", True, (1.7, 0.05, 0.35, 0.03)
-    RELATIVE_WALKS = "walks", True, (1.1, 0.05, 0.65, 0.02)
+    RELATIVE_WALKS = "walks", True, (0.9, 0.04, 0.55, 0.02)
     MEAN_FIELD = "block model", True, (0.07, 0.1, 0.2, 0.04)
     OPPOSITE_FIELD = "block model", True, (0.005, 0.07, 0.015, 0.02)
     PLANTED_MODEL = "block model", True, (0.035, 0.3, 0.015, 0.01)

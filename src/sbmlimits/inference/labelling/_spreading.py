@@ -15,6 +15,7 @@ _MOST_CELLS = 25_000_000  # nodes x classes x folds, past which the fewest folds
 _LONGEST_WALK = 32
 _FADED = 0.1  # of a mode for each class: a walk that keeps less has spread over more nodes than a class holds
 _PROBES = 4
+_FAINT, _STRAY = 1e-3, 0.3  # of the mean that reaches a node, too little to go by; of its share, what a class always has
 _NOISE = 0.2  # that the planted partitions assume
 # Both stop early: on a graph that is no block model, the fixed points predict worse than the way to them.
 _FIELD_STEPS, _MESSAGE_STEPS = 6, 18
@@ -68,13 +69,15 @@ def walks(links: Any, length: int, folds: Folds) -> Iterator[np.ndarray]:
     for _ in range(length - 1):
         reached = step @ reached
     reached = _by_class(reached + step @ reached, sources.shape)
+    total = np.abs(reached).sum(axis=0)
     excess = reached - shares * reached.sum(axis=0)
-    for scale in (1, np.abs(reached).sum(axis=0) + 1e-20):
-        scaled = excess / scale
-        found = folds.held_out(scaled - (scaled @ degrees)[..., None] / (degrees.sum() or 1))
-        yield (
-            np.arcsinh(found / (found.std() + 1e-20)) / folds.labels.groups
-        )  # with more classes, walks blur more of them
+    found = folds.held_out(excess - (excess @ degrees)[..., None] / (degrees.sum() or 1))
+    yield np.arcsinh(found / (found.std() + 1e-20)) / folds.labels.groups  # with more classes, walks blur more of them
+    # As a logarithm it can rule a class out, so the labels that still name it show their noise.
+    shares = np.abs(reached) @ np.abs(degrees)
+    expected = (shares / (shares.sum(axis=0) + 1e-20))[..., None] * (total + _FAINT * total.mean()) + 1e-20
+    unheard = 1 - total / (total + _FAINT * total.mean() + 1e-20)
+    yield folds.held_out(np.log(np.maximum(reached, 0) / expected + unheard + _STRAY) - np.log1p(np.float32(_STRAY)))
 
 
 def mean_field(links: Any, contrast: float, folds: Folds) -> np.ndarray:
