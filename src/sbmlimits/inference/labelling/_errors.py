@@ -14,7 +14,7 @@ from scipy.special import expit, logit, softmax
 from sbmlimits.inference.labelling._noise import Labels, label_probability, noise_density
 
 DRAWS = 600
-DEPENDENCE = 1.6  # the variance of held-out tests over that of independent ones
+DEPENDENCE = 1.75  # the variance of held-out tests over that of independent ones
 _SLOPES, _SLOPE_SPREAD = np.geomspace(0.15, 4, 12, dtype=np.float32), 0.5  # of the log slope, which calibration makes 0
 _OFFSETS, _OFFSET_SPREAD = np.sinh(np.linspace(-5, 5, 101)), 0.5
 _FEW = 40  # labels, which double the variance of what beliefs get wrong about themselves

@@ -8,6 +8,7 @@ _MOST_TESTED = 10_000  # enough to find alpha to 0.005
 _GRID = (np.arange(60) + 0.5) / 60
 _WIDEST_INTERVAL = 0.3
 _PRIOR_LABELS = 20
+_RARE_TIE = 0.07
 MOST_NOISE = 0.42  # past it, noisy labels cannot be told from classes that the data only half show
 _USUAL_NOISE = 0.3  # up to which any noise is as likely
 
@@ -39,9 +40,10 @@ class Labels:
         return (self.counts() + self.prior_count / self.groups) / (len(self) + self.prior_count)
 
     def by_quota(self) -> bool:
-        """Whether too many classes have exactly the most labels for those to be a random sample."""
-        counts = self.counts()
-        return bool(counts.max() >= 5 and np.count_nonzero(counts == counts.max()) >= max(2, self.groups / 3))
+        """Whether all classes have exactly the most labels, or more than would by chance."""
+        most = (counts := self.counts()).max()
+        tied = np.count_nonzero(counts == most)
+        return bool(most >= 5 and (tied == self.groups or most ** ((1 - tied) / 2) < _RARE_TIE))
 
     @property
     def prior_count(self) -> int:

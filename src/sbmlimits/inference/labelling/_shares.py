@@ -6,6 +6,7 @@ from scipy.special import expit, logit, softmax
 from sbmlimits.inference.labelling._noise import Labels
 
 _SKEWED = 0.15  # the prior probability that they were
+_LEAST = 1e-4  # variance of a belief; finer differences may come from leaving labels out
 
 
 def label_shares(
@@ -25,11 +26,21 @@ def label_shares(
     # In units of the spread within classes, the variance of a class's profile is 1 / its labels.
     within = np.cov(
         (held_out - profiles[labels.classes]).T, aweights=np.square(hint / counts)[labels.classes]
-    ) + 1e-4 * np.eye(groups)
-    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+    ) + _LEAST * np.eye(groups)
+    # Fitting the profiles and then inverting each cost about as many degrees of freedom as there are classes.
+    inflation = count / max(count - 2 * groups, count / 3)
+    whitening = np.linalg.inv(np.linalg.cholesky(within * inflation)).T
     profiles, gap = profiles @ whitening, (others.mean(axis=0, dtype=float) - mean) @ whitening
     signal = max(own @ np.square(profiles).sum(axis=1) / (groups - 1) - (groups - 1) / count, 1 / count)
     reliability = signal / (signal + (1 - own @ own) / counts)  # as for random effects
+    by_chance = 1 / count + 1 / len(others)
+    # A class with a label or two shows no spread among the labels, so the others' spread is averaged in.
+    random = (
+        by_chance
+        * whitening.T
+        @ ((np.cov(held_out.T) + np.cov(others.T, ddof=0)) / 2 + _LEAST * np.eye(groups))
+        @ whitening
+    )
     profiles *= reliability[:, None]
 
     # A class that falls short of a quota is rare. Otherwise the labels' own shares are only a hint.
@@ -37,12 +48,14 @@ def label_shares(
     moves = rng.exponential(centre, (draws, groups))
     moves = moves / moves.sum(axis=1, keepdims=True) - own
     spread, gaps = np.cov(moves.T), moves @ profiles
-    by_chance = 1 / count + 1 / len(others)
     noise = by_chance + np.square(moves).mean(axis=0) @ (reliability / counts)
     skewed = profiles.T @ spread @ profiles + noise * np.eye(groups)
-    random = by_chance * (np.eye(groups) + profiles.T @ (own[:, None] * profiles))
     # Beliefs sum to 1, so one direction holds nothing but the ratio of the two noises.
-    odds = _log_density(gap - gaps.mean(axis=0), skewed) - _log_density(gap, random) + np.log(noise / by_chance) / 2
+    odds = (
+        _log_density(gap - gaps.mean(axis=0), skewed)
+        - _log_density(gap, random)
+        + np.log(noise / by_chance * inflation) / 2
+    )
     # Draws from the prior, each moved by a Kalman step towards its own noisy copy of the gap, are posterior draws.
     moves += (gap - gaps + rng.normal(0, np.sqrt(noise), gaps.shape)) @ np.linalg.solve(skewed, profiles.T @ spread)
     shares = np.maximum(own + moves, 0.05 * centre / groups)

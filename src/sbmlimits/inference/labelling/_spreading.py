@@ -15,7 +15,10 @@ _MOST_CELLS = 25_000_000  # nodes x classes x folds, past which the fewest folds
 _LONGEST_WALK = 32
 _FADED = 0.1  # of a mode for each class: a walk that keeps less has spread over more nodes than a class holds
 _PROBES = 4
-_FAINT, _STRAY = 1e-3, 0.3  # of the mean that reaches a node, too little to go by; of its share, what a class always has
+_FAINT, _STRAY = (
+    1e-3,
+    0.3,
+)  # of the mean that reaches a node, too little to go by; of its share, what a class always has
 _NOISE = 0.2  # that the planted partitions assume
 # Both stop early: on a graph that is no block model, the fixed points predict worse than the way to them.
 _FIELD_STEPS, _MESSAGE_STEPS = 6, 18
