@@ -23,8 +23,8 @@ from benchmarks.labelled import (
 from benchmarks.neural import peer_results
 from sbmlimits.inference.scores import error
 
-DRAWS, NEURAL_DRAWS = 10, 3
-TESTED = ("cora", "chameleon", "regions", "citations", "teams")  # for intervals and forecasts
+DRAWS, FEW_DRAWS = 10, 3
+TESTED = ("cora", "chameleon", "regions", "citations", "teams", *HELD_OUT)  # for intervals and forecasts
 SAMPLED = {
     "2 classes": sl.Planted(2, 0.75, 8),
     "2, disassortative": sl.Planted(2, 0.2, 6),
@@ -86,7 +86,7 @@ def plain_row(name: str) -> dict[str, Any]:
     from sknetwork.classification import DiffusionClassifier
 
     net, peers = network(name), []
-    draws = 3 if len(net.truth) >= 5000 else DRAWS if len(net.truth) > 800 else 4 * DRAWS
+    draws = FEW_DRAWS if len(net.truth) >= 5000 else DRAWS if len(net.truth) > 800 else 4 * DRAWS
     for seed in range(draws):
         labels = draw_labels(net.truth, SETTINGS[0], seed)
         answers = peer_predictions(net.graph, labels)
@@ -98,9 +98,12 @@ def plain_row(name: str) -> dict[str, Any]:
 
 
 def featured_row(name: str, setting: str) -> dict[str, Any]:
-    net, results = network(name), [pd.DataFrame(peer_results(name, setting, seed)).T for seed in range(NEURAL_DRAWS)]
-    peers = pd.concat(results).groupby(level=0).mean()
-    own = {"graph": title(name), "labels": setting, **measured(net, setting, NEURAL_DRAWS, net.features)}
+    net = network(name)
+    draws = DRAWS if len(net.truth) < 1000 else FEW_DRAWS
+    peers = (
+        pd.concat(pd.DataFrame(peer_results(name, setting, seed)).T for seed in range(draws)).groupby(level=0).mean()
+    )
+    own = {"graph": title(name), "labels": setting, **measured(net, setting, draws, net.features)}
     return beside(own | {"APPNP, s": float(peers["seconds"]["APPNP"])}, peers["accuracy"])
 
 

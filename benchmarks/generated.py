@@ -74,3 +74,33 @@ def purchases(rng: np.random.Generator, n: int = 2400) -> Parts:
     truth = (tastes + rng.normal(0, 0.3, (n, 4)) + [0.5, 0.2, 0, -0.3]).argmax(axis=1)
     features = tastes @ rng.normal(0, 0.2, (4, 20)) + rng.normal(size=(n, 20))
     return np.stack([np.arange(goods, n).repeat(5), bought.ravel()]), truth, features.astype(np.float32)
+
+
+def embeddings(rng: np.random.Generator, n: int = 3000) -> Parts:
+    """Nodes link by topic and by style. The eight topics are the classes, but style rules their 64 dense features."""
+    truth, style = rng.choice(8, n, p=rng.dirichlet(np.full(8, 4))), rng.normal(size=(n, 5))
+    places = np.column_stack([1.7 * np.eye(8)[truth] + rng.normal(0, 0.6, (n, 8)), 0.6 * style])
+    edges = np.stack([np.arange(n).repeat(4), KDTree(places).query(places, 5)[1][:, 1:].ravel()])
+    features = rng.normal(0, 0.2, (8, 64))[truth] + style @ rng.normal(0, 0.7, (5, 64)) + rng.normal(size=(n, 64))
+    return edges, truth, features.astype(np.float32)
+
+
+def ranks(rng: np.random.Generator, n: int = 2500) -> Parts:
+    """Each node reports to one of a higher rank, and knows some who report to the same. Ranks are classes."""
+    truth = np.sort(rng.choice(4, n, p=[0.08, 0.17, 0.3, 0.45]))
+    starts = np.searchsorted(truth, range(4))
+    above = rng.integers(starts[np.maximum(truth - 1, 0)], starts[np.maximum(truth, 1)])
+    order, gossip = np.argsort(above, kind="stable"), rng.integers(n, size=(2, n))
+    peers = np.stack([order[1:], order[:-1]])[:, rng.random(n - 1) < 0.5]
+    return np.hstack([[np.arange(n), above], peers, gossip]), truth, words(truth, 12, 0.15, rng)
+
+
+def frauds(rng: np.random.Generator, n: int = 3000) -> Parts:
+    """A quarter of the nodes work in small rings, and hide behind links to popular nodes. Ten skewed numbers hint."""
+    truth, fame = (rng.random(n) < 0.25).astype(int), 1 + rng.pareto(1.5, n)
+    cheats = np.flatnonzero(truth)
+    first = rng.integers(len(cheats), size=len(cheats))
+    rings = cheats[[first, np.minimum(first // 8 * 8 + rng.integers(8, size=len(first)), len(cheats) - 1)]]
+    cover = [rng.integers(n, size=3 * n), rng.choice(n, 3 * n, p=fame / fame.sum())]
+    numbers = rng.normal(size=(n, 10)) * (1 + 0.3 * truth[:, None]) + np.outer(truth, rng.normal(0, 0.4, 10))
+    return np.hstack([rings, cover]), truth, np.exp(numbers).astype(np.float32)

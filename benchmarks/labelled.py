@@ -25,11 +25,11 @@ FILES = {
 NEIGHBOURS = {
     name: f"load_{name.replace(' ', '_')}" for name in ("digits", "breast cancer", "wine", "iris", "diabetes")
 }
+HELD_OUT = ("embeddings", "ranks", "frauds")  # no view or constant of `infer` was chosen on these
 GENERATED = {
     name: getattr(generated, name.replace(" ", "_"))
-    for name in ("regions", "communities", "citations", "teams", "food web", "purchases")
+    for name in ("regions", "communities", "citations", "teams", "food web", "purchases", *HELD_OUT)
 }
-HELD_OUT = ("diabetes", "citations", "teams", "purchases")  # no constant of `infer` was chosen on these
 SETTINGS = ("10%, a fifth wrong", "20 a class")
 
 

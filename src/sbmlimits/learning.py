@@ -18,10 +18,9 @@ from sbmlimits.parameters import Parameter
 REACH = 16  # a measured curve is extrapolated to this many times the labels, and no further
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
 _DECAY = 0.8  # what one doubling of the labels gains, over what the last one did
-_USUAL_GAIN, _GAIN_SPREAD = 0.22, 0.1  # of a doubling, as a share of the error; it steadies the slope of few labels
-_MOST_GAIN = 0.18  # steeper curves flatten soon
+_NEXT_GAIN, _MOST_GAIN = 0.35, 0.22  # of the next doubling: over what halving shows, and as a share of the error
 _CAUTION_FADES = 4  # times the labels
-_REPEATS = 4  # subsets at each size
+_REPEATS = 2  # subsets at each size
 
 Change = Callable[[int], tuple[float, float]]  # from a count of labels to the change in the error, and its spread
 
@@ -90,46 +89,41 @@ def _doublings(ratio: Any) -> Any:
     return (1 - _DECAY ** np.log2(ratio)) / (1 - _DECAY)
 
 
+def _with_fewer(problem: Problem, found: Estimate, part: int) -> tuple[float, float]:
+    """With one `part` of the labels: the rise in the error, by the beliefs from all labels, and the answers changed.
+
+    Every node has a belief, so this is steadier than a test on the labels that are left.
+    """
+    labels, beliefs, nodes = problem.labels, found.left_out, np.arange(problem.graph.n_nodes)
+    best, dealt, runs = beliefs.argmax(axis=1), labels.dealt(part), []
+    for repeat in range(_REPEATS if len(labels) < 10_000 else 1):
+        shown = labels[dealt == repeat]
+        answers = np.full(len(nodes), shown.classes[0])  # all that labels of one class can teach
+        if np.ptp(shown.classes):
+            answers = problem.estimator.estimate(shown, problem.known).left_out.argmax(axis=1)
+        runs.append(((beliefs[nodes, best] - beliefs[nodes, answers]).mean(), (answers != best).mean()))
+    rise, changed = np.mean(runs, axis=0).tolist()
+    return rise, changed
+
+
 def _measured(problem: Problem, found: Estimate) -> Change:
-    """Subsets of the labels are tested on the rest. A power law through those tests leads on past the whole set."""
-    labels, verdict, groups = problem.labels, found.verdict, problem.labels.groups
-    ratios, rates = [1.0], [float((found.left_out[labels.nodes].argmax(axis=1) != labels.classes).mean())]
-    for part in (2, 4, 8) if len(labels) >= 8 * groups else (2,):
-        tests = []
-        for repeat in range(_REPEATS if len(labels) < 10_000 else 1):
-            shown = np.roll(np.arange(len(labels)) < len(labels) / part, repeat * len(labels) // _REPEATS)
-            answers = labels.classes[shown]  # all that a single label can teach
-            if len(answers) > 1:
-                answers = problem.estimator.pool(labels[shown], problem.known)[0][labels.nodes[~shown]].argmax(axis=1)
-            tests.append((answers != labels.classes[~shown]).mean())
-        ratios, rates = [*ratios, 1 / part], [*rates, float(np.mean(tests))]
-    errors = (np.array(rates) - rates[0]) / (1 - verdict.likely_alpha * groups / (groups - 1))
-    # Small subsets say little about the slope at the far end, so they count for less.
-    weights, steps = np.array(ratios), _doublings(np.array(ratios))
-    steps = (steps - np.average(steps, weights=weights**2)) * weights
-    noise = 0.1 * max(rates[0] * (1 - rates[0]), 0.02) / len(labels) / (steps @ steps) + 0.004**2
-    now = verdict.expected_error - verdict.caution
-    skill = min(now, max(verdict.guess_error - now, 0) + 0.05)
-    usual, variance = _USUAL_GAIN * skill, (_GAIN_SPREAD * skill + 0.005) ** 2
-    trust = variance / (variance + noise)
-    gain = min(
-        max(usual + trust * (-(steps @ (errors * weights)) / (steps @ steps) - usual), 0),
-        _MOST_GAIN * now,
-    )
-    spread = math.sqrt(trust * noise + (0.5 * gain) ** 2)
-    measured = np.maximum.accumulate(errors)[::-1]  # fewer labels are never better
+    """The error is measured with subsets of the labels. A power law leads on past the whole set."""
+    labels, verdict = problem.labels, found.verdict
+    parts = (2, 4, 8) if len(labels) >= 8 * labels.groups else (2,)
+    rises, changed = zip(*(_with_fewer(problem, found, part) for part in parts), strict=True)
+    # Beliefs understate what is left to learn where they are vague, and changed answers overstate it.
+    gain = min(_NEXT_GAIN * math.sqrt(rises[0] * changed[0]), _MOST_GAIN * (verdict.expected_error - verdict.caution))
+    spread, measured = 0.5 * gain + 0.004, np.maximum.accumulate([0, *rises])  # fewer labels are never better
 
     def change(count: int) -> tuple[float, float]:
         ratio = count / len(labels)
         if ratio >= 1:
             return -gain * _doublings(ratio), spread * _doublings(ratio)
-        least = max(ratio, ratios[-1])
-        below = gain * (_doublings(least) - _doublings(ratio))
-        rise = min(
-            float(np.interp(math.log(least), np.log(ratios[::-1]), measured)) + below,
-            1 - 1 / groups - verdict.expected_error,
+        least = max(ratio, 1 / parts[-1])
+        rise = np.interp(-math.log(least), np.log([1, *parts]), measured) + gain * (
+            _doublings(least) - _doublings(ratio)
         )
-        return max(rise, 0), -spread * _doublings(ratio)
+        return max(min(rise, 1 - 1 / labels.groups - verdict.expected_error), 0), -spread * _doublings(ratio)
 
     return change
 

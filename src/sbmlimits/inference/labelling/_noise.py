@@ -31,6 +31,10 @@ class Labels:
         """As many labels as it is worth testing."""
         return self[:_MOST_TESTED]
 
+    def dealt(self, hands: int) -> np.ndarray:
+        """Each label's hand, if each class's labels are dealt out in turn."""
+        return np.argsort(np.argsort(self.classes, kind="stable")) % hands
+
     def counts(self) -> np.ndarray:
         """How many labels name each class."""
         return np.bincount(self.classes, minlength=self.groups)

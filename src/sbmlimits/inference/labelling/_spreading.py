@@ -32,7 +32,7 @@ class Folds:
     def __init__(self, labels: Labels, n: int) -> None:
         self.labels, self.n = labels, n
         self.count = min(_FOLDS if n * labels.groups * _FOLDS <= _MOST_CELLS else _FEWEST_FOLDS, len(labels))
-        self.of = np.argsort(np.argsort(labels.classes, kind="stable")) % self.count
+        self.of = labels.dealt(self.count)
 
     def placed(self, rows: np.ndarray) -> np.ndarray:
         """By class, fold and node: each label's row, except in its own fold."""
