@@ -19,7 +19,7 @@ REACH = 16  # a measured curve is extrapolated to this many times the labels, an
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
 _DECAY = 0.8  # what one doubling of the labels gains, over what the last one did
 _NEXT_GAIN, _MOST_GAIN = 0.35, 0.22  # of the next doubling: over what halving shows, and as a share of the error
-_CAUTION_FADES = 4  # times the labels
+_CAUTION_FADES = 1.5  # as this power of the labels
 _REPEATS = 2  # subsets at each size
 
 Change = Callable[[int], tuple[float, float]]  # from a count of labels to the change in the error, and its spread
@@ -46,7 +46,7 @@ class Curve:
         (change, spread), now = self._change(count), verdict.expected_error
         low, high = (math.hypot(bound - now, 1.645 * spread) for bound in verdict.error_interval)
         # A forecast should miss as little as it can, so the present estimate's caution fades from it.
-        error = now + change - verdict.caution * np.clip(math.log(count / self.given, _CAUTION_FADES), 0, 1)
+        error = now + change - verdict.caution * max(1 - (self.given / count) ** _CAUTION_FADES, 0)
         bounds = now + change - low, now + change + high
         error, low, high = np.clip([max(error, bounds[0]), *bounds], 0, 1).tolist()
         method = "density evolution" if self.by_theory else "measured" if count <= self.given else "extrapolated"

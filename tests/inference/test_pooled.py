@@ -245,6 +245,29 @@ def test_twenty_coin_flips_on_a_clear_block_model_do_not_flatter():
     assert np.mean([sl.infer(graph, some_labels(coins, 20, 0, seed)).expected_error for seed in range(60)]) > 0.45
 
 
+def test_the_unlikeliest_classes_show_the_label_noise():
+    (graph, truth), excess = geometric(groups=8), []
+    for seed in range(5):
+        found = sl.infer(graph, labels := some_labels(truth, 600, 0.2, seed))
+        excess.append(found.expected_error - true_error(found, truth, labels))
+    assert 0 < np.mean(excess) < 0.1  # taking all noise for mistakes would add 0.15
+
+
+@pytest.mark.parametrize("kind", ["skewed", "category"])
+def test_clusters_of_features_that_are_not_normal_are_not_taken_for_the_classes(kind):
+    drawn, rng, flattery = (
+        sl.sample(sl.BlockModel([0.75, 0.25], [[6, 6], [6, 9]], 6), n=3000),
+        np.random.default_rng(0),
+        [],
+    )
+    numbers = rng.normal(size=(3000, 10)) * (1 + 0.3 * drawn.truth[:, None]) + 0.4 * drawn.truth[:, None]
+    features = np.exp(numbers) if kind == "skewed" else pd.DataFrame({"hint": (numbers.mean(axis=1) > 0.2).astype(str)})
+    for seed in range(8):
+        found = sl.infer(drawn.graph, labels := some_labels(drawn.truth, 300, 0.2, seed), features)
+        flattery.append(true_error(found, drawn.truth, labels) - found.expected_error)
+    assert np.mean(flattery) < 0.05
+
+
 def test_a_known_alpha_narrows_the_interval():
     graph, truth = geometric()
     misses = []

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sbmlimits.compiled import kernel
 from sbmlimits.graphs.graph import Graph
 
 PATHS = 20_000  # sampled to count short loops
@@ -27,13 +28,22 @@ def clustering(graph: Graph, rng: np.random.Generator, length: int = 2) -> tuple
         is_path &= (onward != middle) & (onward != u)
         middle, v = v, onward
     u, v = u[is_path], v[is_path]
-    low, high = graph.indptr[u].astype(np.int64), graph.indptr[u + 1] - 1
-    for _ in range(int(degrees.max()).bit_length()):  # bisect each u's sorted neighbours for v
-        probe = (low + high) // 2
-        low, high = np.where((graph.indices[probe] < v) & (low < high), [probe + 1, high], [low, probe])
-    closed = np.count_nonzero(graph.indices[low] == v)
+    closed = _count_edges(graph.indptr, graph.indices, u, v)
     by_chance = (degrees[u] - 1.0) @ (degrees[v] - 1.0) / len(graph.indices)
     return closed / max(len(u), 1), float(by_chance) / max(len(u), 1)
+
+
+@kernel
+def _count_edges(indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> int:
+    """How many of these pairs are edges, by bisecting each source's sorted neighbours."""
+    count = 0
+    for pair in range(len(sources)):
+        low, size = np.int64(indptr[sources[pair]]), np.int64(indptr[sources[pair] + 1] - indptr[sources[pair]])
+        while size > 1:
+            low += size // 2 * (indices[low + size // 2] <= targets[pair])
+            size -= size // 2
+        count += indices[low] == targets[pair]
+    return count
 
 
 def exceeds_chance(closed: float, expected: float) -> bool:

@@ -3,6 +3,28 @@
 import numpy as np
 
 _MOST_NODES = 200_000  # enough to learn the means
+_MOST_TESTED, _ABNORMAL = 20_000, 5  # nodes, and standard deviations
+_LEAST_LEFT = 1e-3  # of the variance, within classes; categories that are taken for the classes leave none
+
+
+def _whitening(centred: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh((centred.T @ centred).astype(float) / len(centred))
+    kept = values > 1e-5 * values[-1]
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def looks_normal(features: np.ndarray, beliefs: np.ndarray, rng: np.random.Generator) -> bool:
+    """Mardia's test of kurtosis, within classes drawn from the `beliefs`."""
+    nodes = rng.permutation(len(features))[:_MOST_TESTED]
+    members = rng.multinomial(1, (some := beliefs[nodes].astype(float)) / some.sum(axis=1, keepdims=True))
+    residuals = features[nodes] - members @ (members.T @ features[nodes] / np.maximum(members.sum(axis=0), 1)[:, None])
+    count, width = (whitened := residuals @ _whitening(residuals)).shape
+    kurtosis, normal = (
+        np.square(np.square(whitened).sum(axis=1)).mean(),
+        width * (width + 2) * (count - 1) / (count + 1),
+    )
+    continuous = residuals.var(axis=0).sum() > _LEAST_LEFT * features[nodes].var(axis=0).sum()
+    return bool(continuous and abs(kurtosis - normal) <= _ABNORMAL * np.sqrt(8 * normal / count))
 
 
 class GaussianFeatures:
@@ -11,9 +33,7 @@ class GaussianFeatures:
     def __init__(self, features: np.ndarray) -> None:
         self.features, self._rows = features, slice(None, None, -(-len(features) // _MOST_NODES))
         some = features[self._rows]
-        values, vectors = np.linalg.eigh((some.T @ some).astype(float) / len(some))
-        kept = values > 1e-5 * values[-1]
-        self._whitening = vectors[:, kept] / np.sqrt(values[kept])
+        self._whitening = _whitening(some)
 
     def likelihood(self, beliefs: np.ndarray) -> np.ndarray:
         """P(features | class) by node and class, up to a factor for each node.

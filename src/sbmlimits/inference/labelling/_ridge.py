@@ -9,7 +9,7 @@ from sbmlimits.inference.labelling._noise import Labels
 
 _PENALTIES = np.geomspace(0.03, 3000, 11)  # in units of the rows' total variance
 _BATCH = 1200  # labels for one kernel; more are split, and the regressions averaged, so that time stays linear
-_TRIAL = 300  # labels that choose a kernel's penalty, which takes its eigenvectors
+_TRIAL = 160  # labels that choose a kernel's penalty, which takes its eigenvectors
 _MOST_SCORED = 5000  # labels whose left-out errors are compared
 
 Fit = tuple[np.ndarray, np.ndarray, np.ndarray]  # coefficients, residuals, and 1 - leverage

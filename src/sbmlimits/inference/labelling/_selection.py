@@ -11,6 +11,7 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
 from sbmlimits.inference.labelling._em import Known, Learner, Start
+from sbmlimits.inference.labelling._gaussian import looks_normal
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
 from sbmlimits.inference.labelling._names import judged_by_model
 from sbmlimits.inference.labelling._noise import MOST_NOISE, Labels, fit_noise
@@ -56,20 +57,25 @@ class Estimator:
         trusted = learner if passed and not overfitted else None
         if trusted and not views.sees_more:
             return self._by_model(trusted)
-        logits, sources = self.pool(labels, known, None if overfitted else learner)
+        forecasts = self.forecasts(labels, None if overfitted else learner)
+        logits, sources = self.pool(forecasts, labels, known)
         if learner and views.features is not None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
             if models.passes_tests(richer) and richer.noise().evidence[0] > learner.noise().evidence[0]:
-                trusted = richer
+                if looks_normal(views.features, richer.beliefs(), self.rng):
+                    trusted = richer
+                else:  # it may be sure of clusters that are no classes, so the labels must weigh it
+                    forecasts.append(Forecast(Source.LEARNT_MODEL, log_evidence(richer)))
+                    logits, sources = self.pool(forecasts, labels, known)
         if trusted:
             rival = fit_noise(softmax(logits[tested.nodes], axis=1), tested)
             if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR:
                 return self._by_model(trusted)
         return Estimate(*self.assessed(logits, labels, known), None, None, sources)
 
-    def pool(self, labels: Labels, known: Known, learner: Learner | None = None) -> tuple[np.ndarray, dict[str, float]]:
-        """Logits from all views, and each one's share of them."""
+    def forecasts(self, labels: Labels, learner: Learner | None = None) -> list[Forecast]:
+        """Of every view, and of the block model of `learner`."""
         folds = Folds(labels, self.graph.n_nodes)
         forecasts = [*self.views.forecasts(folds), *self._planted(folds)]
         if learner and self.models.is_tree_like(learner):  # then a belief without the node's label is a fair forecast
@@ -79,6 +85,10 @@ class Estimator:
             if forecast.source.from_links:
                 forecast.evidence[adrift] = 0
                 forecast.evidence[unnamed] *= _HEARSAY
+        return forecasts
+
+    def pool(self, forecasts: list[Forecast], labels: Labels, known: Known) -> tuple[np.ndarray, dict[str, float]]:
+        """Logits from all forecasts, and each source's share of them."""
         return pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
 
     def assessed(self, logits: np.ndarray, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
@@ -97,12 +107,12 @@ class Estimator:
         source, against = Source.PLANTED_MODEL, -min(contrast, 0.9 / (labels.groups - 1))
         if (skill := alike.skill(labels)) < _CLEARLY_ALIKE:
             yield (unlike := Forecast(Source.OPPOSITE_FIELD, mean_field(plain, against, folds)))
-            if unlike.skill(labels) > skill:
+            if unlike.skill(labels) > skill + self.models.clustered:  # triangles suggest like to like
                 source, contrast = Source.OPPOSITE_MODEL, against
         if self.views.features_matter or (contrast > 0 and self.models.dense):  # messages would add nothing
             return
         if self.graph.n_edges * labels.groups ** (1 if contrast > 0 else 2) <= _AFFORDABLE:
-            yield Forecast(source, propagated(self.slices, contrast, folds))
+            yield Forecast(source, propagated(self.slices, contrast, Folds(labels, folds.n, costly=True)))
 
     def _regimes(self, forecasts: list[Forecast]) -> dict[Regime, float]:
         """The log odds against each. Features that follow the links are no noise, and triangles join like nodes."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import chdtri
 
 from sbmlimits.inference.labelling._em import Known
-from sbmlimits.inference.labelling._errors import DEPENDENCE
 from sbmlimits.inference.labelling._noise import Labels, label_probability
 from sbmlimits.inference.labelling._shares import label_shares
 
@@ -42,7 +41,8 @@ class Sample:
         self.tested, self.shares = tested, shares
         others = np.delete(np.arange(len(logits)), labels.nodes) if len(labels) < len(logits) else labels.nodes
         self.size, self.others = len(others), rng.permutation(others)[:_MOST_OTHERS]
-        self._weights = rng.gamma(1 / DEPENDENCE, DEPENDENCE, (_RESAMPLINGS, len(tested)))  # a Bayesian bootstrap
+        # A Bayesian bootstrap. The weights have variance 2, which allows for the tests' dependence.
+        self._weights = np.square(rng.standard_normal((_RESAMPLINGS, len(tested))))
         self._stratum, self._strata = _degree_strata(degrees, tested.nodes, self.others)
         self.skew, self.mixes = 0.0, tested.frequencies()[None]
         if shares is not None:

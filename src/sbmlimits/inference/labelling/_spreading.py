@@ -29,9 +29,10 @@ _FLOOR = 1e-4  # added to a belief, so that no forecast has a veto
 class Folds:
     """Each class's labels are dealt to the folds in turn."""
 
-    def __init__(self, labels: Labels, n: int) -> None:
+    def __init__(self, labels: Labels, n: int, costly: bool = False) -> None:
         self.labels, self.n = labels, n
-        self.count = min(_FOLDS if n * labels.groups * _FOLDS <= _MOST_CELLS else _FEWEST_FOLDS, len(labels))
+        costly = costly or n * labels.groups * _FOLDS > _MOST_CELLS
+        self.count = min(_FEWEST_FOLDS if costly else _FOLDS, len(labels))
         self.of = labels.dealt(self.count)
 
     def placed(self, rows: np.ndarray) -> np.ndarray:
