@@ -2,6 +2,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -28,10 +29,12 @@ def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, 
     assert low < variables["error"] < high
     assert [plan["method"] for plan in results["plan"]] == ["extrapolated", "density evolution"]
     assert all(plan["labels_needed"] > plan["labelled"] for plan in results["plan"])
+    truth = pd.read_csv("truth.csv").label.to_numpy()
     more = dict(enumerate(variables["labels"][: results["plan"][0]["labels_needed"]]))
     ends = [node for node in range(4000) for _ in range(4)], variables["friends"].ravel()
     found = sl.infer(sl.Graph.from_edges(*ends, 4000), more, variables["features"])
-    assert (found.posterior.idxmax(axis=1) != variables["truth"])[len(more) :].mean() == pytest.approx(0.22, abs=0.04)
+    wrong = found.posterior.idxmax(axis=1).to_numpy() != truth
+    assert wrong[len(more) :].mean() == pytest.approx(0.22, abs=0.04)
     assert "Found 2 blocks" in results["fit"][0]
     assert c_mdl(2, 6) == pytest.approx(0.83, abs=0.005)
 

@@ -56,7 +56,7 @@ def test_a_left_out_forecast_is_that_of_a_refit(count, width, monkeypatch):
     rng = np.random.default_rng(2)
     rows, classes = rng.normal(1, 1, (count, width)).astype(np.float32), rng.integers(3, size=count)
     others, targets = rows[1:] - rows[1:].mean(axis=0), np.eye(3)[classes[1:]]
-    penalty = rows[:300].var(axis=0).sum()
+    penalty = rows[:160].var(axis=0).sum()
     refit = np.linalg.solve(others.T @ others + penalty * np.eye(width), others.T @ targets)
     found = regression(rows, Labels(np.arange(count), classes, 3))[0]
     assert found == pytest.approx((rows[0] - rows[1:].mean(axis=0)) @ refit, abs=1e-3)

@@ -14,7 +14,7 @@ from sbmlimits.inference.labelling._noise import (
     label_probability,
     noise_density,
 )
-from sbmlimits.inference.labelling._verdict import BLIND, Verdict, blindly, cautious, interval
+from sbmlimits.inference.labelling._verdict import BLIND, FEWEST, Verdict, blindly, cautious, interval
 from sbmlimits.inference.scores import best_match
 
 _STEPS = 4000
@@ -74,7 +74,7 @@ def judged_by_model(
     point = min(cautious(draws), 1 - 1 / groups)
     bounds, guess_error = interval(draws, draws, point), 1 - float(sizes.max())
     fitted = fit_noise(named[tested.nodes], tested).alpha if alpha is None else alpha
-    claimed = alpha is not None or (noise.determined and bounds[1] < guess_error)
+    claimed = alpha is not None or (noise.determined and len(tested) >= FEWEST and bounds[1] < guess_error)
     return named, Verdict(
         point, bounds, guess_error, bounds[1] < guess_error, fitted if claimed else None, fitted, fitted
     )

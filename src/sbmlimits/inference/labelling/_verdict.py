@@ -15,7 +15,7 @@ BLIND = 0.5  # the prior probability that neither links nor features say anythin
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
 _FOLD_LOSS = 0.02  # the share of held-out errors that may be owed to hiding a whole fold of labels
-_FEWEST = 50  # labels, to claim an alpha
+FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
 
 
@@ -75,7 +75,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     informative = bool(np.quantile(rates.guessing - rates.disagreement, 0.025) > 0)
     least_alpha = float(np.quantile(least_noise, 0.1)) if informative or alpha is not None else 0.0
     likely_alpha = float(np.median(usual_noise)) if luck < 0.05 or alpha is not None else 0.0
-    if alpha is None and informative and len(tested) >= _FEWEST:
+    if alpha is None and informative and len(tested) >= FEWEST:
         alpha = _determined(least_noise, usual_noise, most_noise)
     guess_error = min(float(error(_evened(rates.guessing.mean(), tested), likely_alpha)), 1 - 1 / groups)
     return Verdict(
