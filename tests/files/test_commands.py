@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import sbmlimits as sl
 from sbmlimits import description_length, read_graph, read_labels
 
 SAMPLE = ("sample", "--model", "planted", "--groups", 2, "--c", 0.95, "--n", 400)
@@ -132,6 +131,15 @@ def test_useless_labels_get_the_cause(refusal, cliques, write, labels, message):
     assert re.search(message, refusal("infer", cliques, "--labels", write(labels)))
 
 
+def test_a_given_alpha_is_not_reported_as_a_finding(command, cliques, write):
+    assert "taken to be 10.0%" in command("infer", cliques, "--labels", write("a1,x\nb1,y\n"), "--alpha", 0.1)
+
+
+def test_a_plan_speaks_of_no_more_labels_than_nodes(command, cliques, write):
+    labels = write("a1,x\na2,x\nb1,y\nb2,y\n")
+    assert "to never reaching it" in command("plan", cliques, "--labels", labels, "--target-error", 0.05)
+
+
 def test_fit_exports_the_hierarchy_of_a_weighted_two_mode_network(command, tmp_path):
     """Twelve kinds of buyer and of product, in three markets. Within a market, only the amounts tell kinds apart."""
     rng = np.random.default_rng(0)
@@ -142,7 +150,7 @@ def test_fit_exports_the_hierarchy_of_a_weighted_two_mode_network(command, tmp_p
     pd.DataFrame({"buyer": buyers, "product": products, "weight": amounts}).to_csv(tmp_path / "bought.csv", index=False)
     report = command("fit", tmp_path / "bought.csv", "--bipartite", "--out", tmp_path / "bought.gexf", "--json")
     assert report["groups_by_level"][:2] == [24, 6] and report["weights_as"] == "lognormal"
-    nodes = pd.DataFrame(sl.read_graph(tmp_path / "bought.gexf").attributes)
+    nodes = pd.DataFrame(read_graph(tmp_path / "bought.gexf").attributes)
     nodes["kind"] = [int(name.split(":")[1]) % 12 for name in nodes["label"]]
     assert (nodes.groupby("block")[["kind", "bipartite", "level_1"]].nunique() == 1).all(axis=None)
     assert (nodes["kind"] % 3).groupby(nodes["level_1"]).nunique().max() == 1 and nodes["confidence"].min() > 0.95

@@ -77,6 +77,7 @@ def test_a_learning_curve_is_dashed_from_its_last_measurement_on():
     lines = {line.get_linestyle(): list(line.get_ydata()) for line in ax.lines}
     assert lines == {"-": [0.4, 0.3], "--": [0.3, 0.25, 0.2], ":": [0.22, 0.22]}
     assert ax.collections[0].get_paths()[0].get_extents().extents == pytest.approx([10, 0.1, 80, 0.6])
+    assert [tick for tick in ax.get_xticks() if 10 <= tick <= 80] == [10, 20, 50]
 
 
 def test_a_hierarchy_puts_each_group_over_its_children():

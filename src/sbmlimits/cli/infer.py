@@ -120,7 +120,7 @@ def run(options: argparse.Namespace) -> Summary:
 
     lines += [
         *describe_error(found, graph.n_nodes - len(problem.labels)),
-        *_describe_answer(found, doubted),
+        *_describe_answer(found, doubted, options.alpha is not None),
         describe_outputs(options),
     ]
     values |= {name: getattr(found, name) for name in _SCALARS} | {
@@ -134,7 +134,7 @@ def run(options: argparse.Namespace) -> Summary:
     return Summary("\n".join(lines), values)
 
 
-def _describe_answer(found: "Labelling", doubted: "pd.DataFrame") -> list[str]:
+def _describe_answer(found: "Labelling", doubted: "pd.DataFrame", alpha_given: bool) -> list[str]:
     sizes = found.sizes.sort_values(ascending=False, kind="stable")
     shares = [f"{name!r} {share:.1%}" for name, share in sizes.head(LISTED_CLASSES).items()]
     shares += [f"and {len(sizes) - LISTED_CLASSES:,} more"] * (len(sizes) > LISTED_CLASSES)
@@ -143,6 +143,8 @@ def _describe_answer(found: "Labelling", doubted: "pd.DataFrame") -> list[str]:
         "  Label noise: the data cannot determine alpha, the share of given labels that are wrong. If you know it, "
         "--alpha narrows the interval."
         if found.alpha is None
+        else f"  Label noise: taken to be {found.alpha:.1%}, from --alpha."
+        if alpha_given
         else f"  Label noise: about {found.alpha:.1%} of the given labels are wrong (alpha).",
         *[f"  Probably wrong: {counted(len(doubted), 'given label')}, led by"] * (len(doubted) > 0),
         *(

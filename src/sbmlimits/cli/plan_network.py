@@ -43,6 +43,7 @@ def run(options: argparse.Namespace) -> Summary:
         return counts[first] if first < len(counts) else None
 
     fewest, likely, surely = map(needed, ("low", "error", "high"))
+    open_ended = most < curve.nodes - 1
     lines += describe_error(verdict, curve.nodes - curve.given)
     if likely == curve.given:
         lines.append(f"The labels that you have reach an error of {target:g}.")
@@ -54,12 +55,12 @@ def run(options: argparse.Namespace) -> Summary:
         end = row(most)
         lines.append(
             f"An error of {target:g} is not in sight: {most:,} labels would give {end['error']:.1%} "
-            f"({end['low']:.1%} to {end['high']:.1%})." + " Past that, the data cannot tell." * (most < curve.nodes - 1)
+            f"({end['low']:.1%} to {end['high']:.1%})." + " Past that, the data cannot tell." * open_ended
         )
     if fewest and surely != curve.given:
-        lines.append(
-            f"  Within the 90% interval: from {fewest:,} to {'' if surely else 'over '}{surely or most:,} labels."
-        )
+        start = "the labels that you have" if fewest == curve.given else f"{fewest:,} labels"
+        upper = f"{surely:,}" if surely else f"over {most:,}" if open_ended else "never reaching it"
+        lines.append(f"  Within the 90% interval: from {start} to {upper}.")
     method = "density evolution" if curve.by_theory else "extrapolated"
     lines.append(
         "  By density evolution, on the block model that passed its tests."

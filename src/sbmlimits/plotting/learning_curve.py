@@ -55,7 +55,7 @@ def plot_learning_curve(curve: pd.DataFrame, target_error: float | None = None, 
         ax.set(xscale="log", xlabel="labelled nodes", ylabel="error on the unlabelled nodes", ylim=(0, None))
         ax.margins(x=0)
         ax.xaxis.set(
-            major_locator=LogLocator(subs=(1, 3)),
+            major_locator=LogLocator(subs=(1, 3) if rows["labels"].max() > 30 * rows["labels"].min() else (1, 2, 5)),
             major_formatter=StrMethodFormatter("{x:,.0f}"),
             minor_formatter=NullFormatter(),
         )
