@@ -30,12 +30,12 @@ REFERENCE = [
     ("lesmis", False, True, "0", "multiplicity", 1779.744536),
     ("lesmis", False, True, "i%9", "multiplicity", 1908.223647),
     ("lesmis", False, True, "i%9;i//4;0", "multiplicity", 1927.092779),
-    ("polblogs-simple", True, True, "i//758", "none", 65210.063860),
-    ("polblogs-simple", True, True, "i//40", "none", 71503.976437),
-    ("polblogs-simple", True, True, "i//40;i//5;i//4;0", "none", 71091.541722),
-    ("polblogs-raw", True, True, "i//758", "multiplicity", 65358.035935),
-    ("polblogs-raw", True, True, "i//40", "multiplicity", 71649.397016),
-    ("polblogs-raw", True, True, "i//40;i//5;i//4;0", "multiplicity", 71236.152752),
+    ("polblogs", True, True, "i//758", "none", 65210.063860),
+    ("polblogs", True, True, "i//40", "none", 71503.976437),
+    ("polblogs", True, True, "i//40;i//5;i//4;0", "none", 71091.541722),
+    ("polblogs", True, True, "i//758", "multiplicity", 65358.035935),
+    ("polblogs", True, True, "i//40", "multiplicity", 71649.397016),
+    ("polblogs", True, True, "i//40;i//5;i//4;0", "multiplicity", 71236.152752),
     ("tiny", False, False, "i//3", "multiplicity", 34.966855),
     ("tiny", False, False, "i//2;i//2;0", "multiplicity", 43.434792),
     ("tiny", True, False, "i//3", "multiplicity", 45.485806),
@@ -49,12 +49,12 @@ REFERENCE = [
     ("lesmis", False, False, "0", "multiplicity", 2693.227484),
     ("lesmis", False, False, "i%9", "multiplicity", 2720.200042),
     ("lesmis", False, False, "i%9;i//4;0", "multiplicity", 2739.069174),
-    ("polblogs-simple", True, False, "i//758", "none", 103076.117535),
-    ("polblogs-simple", True, False, "i//40", "none", 107453.909279),
-    ("polblogs-simple", True, False, "i//40;i//5;i//4;0", "none", 107041.474563),
-    ("polblogs-raw", True, False, "i//758", "multiplicity", 103414.203041),
-    ("polblogs-raw", True, False, "i//40", "multiplicity", 107775.998005),
-    ("polblogs-raw", True, False, "i//40;i//5;i//4;0", "multiplicity", 107362.753741),
+    ("polblogs", True, False, "i//758", "none", 103076.117535),
+    ("polblogs", True, False, "i//40", "none", 107453.909279),
+    ("polblogs", True, False, "i//40;i//5;i//4;0", "none", 107041.474563),
+    ("polblogs", True, False, "i//758", "multiplicity", 103414.203041),
+    ("polblogs", True, False, "i//40", "multiplicity", 107775.998005),
+    ("polblogs", True, False, "i//40;i//5;i//4;0", "multiplicity", 107362.753741),
     ("lesmis", False, True, "0", "none", 787.613926),
     ("lesmis", False, True, "0", "geometric", 1298.324232),
     ("lesmis", False, True, "0", "exponential", 1342.145691),
@@ -78,7 +78,7 @@ def reference_graph(name, directed, request):
     if name == "tiny":
         sources, targets, counts = np.array(TINY).T
         return sl.Graph.from_edges(sources, targets, 7, directed, counts)
-    if name.startswith("polblogs"):
+    if name == "polblogs":
         text = (request.getfixturevalue("public_data") / "polblogs" / "polblogs.gml").read_text()
         ends = np.array(re.findall(r"source (\d+)\s+target (\d+)", text), int).T - 1
         return sl.Graph.from_edges(*ends, 1490, True)

@@ -76,9 +76,9 @@ def test_look_alikes_are_found(pair):
 
 def test_display_names_are_no_classes(write, refusal):
     rows = "".join(f"{node},Book {node},{'red' if node < 3 else 'blue'}\n" for node in range(6))
-    assert set(read_labels(write("Id,Label,party\n" + rows))) == {"red", "blue"}
-    edges = write("".join(f"{node},{(node + 1) % 6}\n" for node in range(6)), "edges.csv")
     labels = write("Id,Label,party\n" + rows)
+    assert set(read_labels(labels)) == {"red", "blue"}
+    edges = write("".join(f"{node},{(node + 1) % 6}\n" for node in range(6)), "edges.csv")
     assert "as if they were names" in refusal("infer", edges, "--labels", labels, "--labels-columns", "Id", "Label")
 
 

@@ -18,11 +18,10 @@ def test_error_shares_ties_evenly():
 
 @pytest.mark.parametrize("members", [5_000, 100])
 def test_information_of_calibrated_beliefs_is_that_of_the_channel(members):
-    share, alpha = members / 10_000, 0.2
-    counts = np.rint(10_000 * np.outer([1 - share, share], [1, 1]) * [[0.8, 0.2], [0.2, 0.8]]).astype(int)
+    counts = np.array([[10_000 - members], [members]]) // 5 * [[4, 1], [1, 4]]
     truth, symbols = np.repeat([0, 0, 1, 1], counts.ravel()), np.repeat([0, 1, 0, 1], counts.ravel())
     posterior = (counts / counts.sum(axis=0)).T[symbols]
-    assert information(posterior, truth) == pytest.approx(entropy(symbols.mean()) - entropy(alpha))
+    assert information(posterior, truth) == pytest.approx(entropy(symbols.mean()) - entropy(1 / 5))
 
 
 def test_information_of_wrong_or_collapsed_beliefs_is_zero():
