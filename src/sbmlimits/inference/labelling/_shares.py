@@ -1,11 +1,12 @@
 """The classes' shares among the unlabelled nodes, if some classes were likelier to be labelled than others."""
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, gammaln, logit, softmax
 
 from sbmlimits.inference.labelling._noise import Labels
 
 _SKEWED = 0.15  # the prior probability that they were
+_EVENNESS, _MOST_FACTOR = 3, 5  # the Dirichlet law of true shares, and how far that may move the odds
 _LEAST = 1e-4  # variance of a belief; finer differences may come from leaving labels out
 
 
@@ -59,7 +60,14 @@ def label_shares(
     # Draws from the prior, each moved by a Kalman step towards its own noisy copy of the gap, are posterior draws.
     moves += (gap - gaps + rng.normal(0, np.sqrt(noise), gaps.shape)) @ np.linalg.solve(skewed, profiles.T @ spread)
     shares = np.maximum(own + moves, 0.05 * centre / groups)
-    return 1.0 if by_quota else float(expit(odds + logit(_SKEWED))), shares / shares.sum(axis=1, keepdims=True)
+    return 1.0 if by_quota else float(expit(odds + _prior_odds(labels))), shares / shares.sum(axis=1, keepdims=True)
+
+
+def _prior_odds(labels: Labels) -> float:
+    """The log odds of a skew, given the labels' shares alone. Very uneven ones come more often from skewed samples."""
+    groups, logs = labels.groups, np.log(labels.frequencies()).sum()
+    even = gammaln(_EVENNESS * groups) - groups * gammaln(_EVENNESS) + (_EVENNESS - 1) * logs
+    return float(logit(_SKEWED) + np.clip(gammaln(groups) - even, -np.log(_MOST_FACTOR), np.log(_MOST_FACTOR)))
 
 
 def _log_density(point: np.ndarray, covariance: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from sbmlimits.inference.labelling._shares import label_shares
 
 _CHANCE = 1e-3  # the degrees of a random sample are taken for skewed ones this often
 _FEWEST = 30  # labels more than classes; with fewer, leaving one out skews the beliefs by itself
-_LIKELY = 0.4  # a less likely skew in the classes only widens the interval
+_LIKELY = 0.3  # a less likely skew in the classes only widens the interval
 _BINS, _OVERLAP = 5, 0.6  # strata of degrees, and the share of them that is common to two like samples
 _LEAD_KEPT, _MOST_KEPT = (1.3, 0.38), 1.1  # a Beta law, and its scale
 _EXTRAPOLATION = 0.5  # the relative error of what confidences say about other degrees
