@@ -126,7 +126,7 @@ def forecast_row(name: str) -> dict[str, Any]:
     """From a tenth of the nodes to four times as many, without features, on clean and noisy labels in turn."""
     net, runs = network(name), []
     count = len(net.truth) // 10
-    for seed in range(4):
+    for seed in range(8):
         labels = random_labels(net.truth, 4 * count, 0.2 * (seed % 2), np.random.default_rng(seed))
         row = sl.learning_curve(net.graph, labels.iloc[:count], [4 * count]).iloc[0]
         wrong = wrong_share(sl.infer(net.graph, labels), net.truth, labels)
@@ -136,7 +136,7 @@ def forecast_row(name: str) -> dict[str, Any]:
 
 
 def labelled_tables() -> dict[str, list[dict[str, Any]]]:
-    featured, sizes = (*WITH_FEATURES, *NEIGHBOURS, *GENERATED), ((20, 20), (2000, 3))
+    featured, sizes = (*WITH_FEATURES, *NEIGHBOURS, *GENERATED), ((20, 20), (2000, 8))
     return {
         "infer on public graphs": [plain_row(name) for name in (*WITH_FEATURES, *FILES, *NEIGHBOURS, *GENERATED)],
         "infer with features": [featured_row(name, setting) for setting in SETTINGS for name in featured],

@@ -18,9 +18,10 @@ def calibrated(logits: np.ndarray, labels: Labels, sample: Sample, alpha: float)
     if sample.shares is not None:
         logits += _matching(logits, sample.shares)
     elif sample.is_skewed:
-        # James and Stein's factor: the shares are corrected as far as they clearly differ.
+        # James and Stein's factor: shares are corrected as far as they clearly differ. A single one is not shrunk.
         mean = sample.mixes.mean(axis=0)
-        clear = max(1 - sample.mixes.var(axis=0).sum() / (np.square(mean - labels.frequencies()).sum() + 1e-12), 0)
+        noise = sample.mixes.var(axis=0).sum() * (labels.groups - 2) / (labels.groups - 1)
+        clear = max(1 - noise / (np.square(mean - labels.frequencies()).sum() + 1e-12), 0)
         shares = np.maximum(accuracy(mean, alpha, labels.groups), mean / 4)  # of the classes, not of their labels
         logits += np.float32(clear) * _matching(logits[sample.others], shares / shares.sum())
     beliefs = softmax(logits, axis=1)

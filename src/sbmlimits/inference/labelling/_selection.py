@@ -57,8 +57,8 @@ class Estimator:
         trusted = learner if passed and not overfitted else None
         if trusted and not views.sees_more:
             return self._by_model(trusted)
-        forecasts = self.forecasts(labels, None if overfitted else learner)
-        logits, sources = self.pool(forecasts, labels, known)
+        fair = [learner] if learner and not overfitted else []
+        logits, sources = self.pool(labels, known, fair)
         if learner and views.features is not None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
@@ -66,29 +66,26 @@ class Estimator:
                 if looks_normal(views.features, richer.beliefs(), self.rng):
                     trusted = richer
                 else:  # it may be sure of clusters that are no classes, so the labels must weigh it
-                    forecasts.append(Forecast(Source.LEARNT_MODEL, log_evidence(richer)))
-                    logits, sources = self.pool(forecasts, labels, known)
+                    logits, sources = self.pool(labels, known, [*fair, richer])
         if trusted:
             rival = fit_noise(softmax(logits[tested.nodes], axis=1), tested)
             if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR:
                 return self._by_model(trusted)
         return Estimate(*self.assessed(logits, labels, known), None, None, sources)
 
-    def forecasts(self, labels: Labels, learner: Learner | None = None) -> list[Forecast]:
-        """Of every view, and of the block model of `learner`."""
+    def pool(self, labels: Labels, known: Known, learners: list[Learner]) -> tuple[np.ndarray, dict[str, float]]:
+        """Logits from all views and from these block models, and each source's share of them."""
         folds = Folds(labels, self.graph.n_nodes)
         forecasts = [*self.views.forecasts(folds), *self._planted(folds)]
-        if learner and self.models.is_tree_like(learner):  # then a belief without the node's label is a fair forecast
-            forecasts.append(Forecast(Source.LEARNT_MODEL, log_evidence(learner)))
+        # On a tree-like graph, a belief without the node's label is a fair forecast.
+        forecasts += [
+            Forecast(Source.LEARNT_MODEL, log_evidence(one)) for one in filter(self.models.is_tree_like, learners)
+        ]
         adrift, unnamed = self.views.walks.adrift(labels), self.views.unnamed(labels)
         for forecast in forecasts:
             if forecast.source.from_links:
                 forecast.evidence[adrift] = 0
                 forecast.evidence[unnamed] *= _HEARSAY
-        return forecasts
-
-    def pool(self, forecasts: list[Forecast], labels: Labels, known: Known) -> tuple[np.ndarray, dict[str, float]]:
-        """Logits from all forecasts, and each source's share of them."""
         return pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
 
     def assessed(self, logits: np.ndarray, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:

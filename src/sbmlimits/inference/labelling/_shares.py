@@ -24,6 +24,8 @@ def label_shares(
     held_out, others = (softmax(logits + np.log(hint / counts), axis=1) for logits in (held_out, others))
     mean = held_out.mean(axis=0)
     own, profiles = counts / counts.sum(), labels.indicators().T @ (held_out - mean) / counts[:, None]
+    # Beliefs that disfavour the labels do so only by leaving them out.
+    profiles *= own @ profiles.diagonal() > 0
     # In units of the spread within classes, the variance of a class's profile is 1 / its labels.
     within = np.cov(
         (held_out - profiles[labels.classes]).T, aweights=np.square(hint / counts)[labels.classes]
