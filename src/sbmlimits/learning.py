@@ -17,6 +17,7 @@ from sbmlimits.parameters import Parameter
 
 REACH = 16  # a measured curve is extrapolated to this many times the labels, and no further
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
+_MOST_CLASSES = 20  # past it, density evolution takes seconds for each count
 _DECAY = 0.8  # what one doubling of the labels gains, over what the last one did
 _NEXT_GAIN, _MOST_GAIN = 0.35, 0.22  # of the next doubling: over what halving shows, and as a share of the error
 _CAUTION_FADES = 1.5  # as this power of the labels
@@ -32,9 +33,8 @@ class Curve:
         self.given, self.nodes = len(problem.labels), problem.graph.n_nodes
         self.estimate = found = problem.estimator.estimate(problem.labels, problem.known)
         learner = found.learner
-        self.by_theory = bool(
-            learner and found.verdict.informative and not learner.degree_corrected and learner.known.features is None
-        )
+        plain = learner and not learner.degree_corrected and learner.known.features is None
+        self.by_theory = bool(plain and found.verdict.informative and problem.labels.groups <= _MOST_CLASSES)
         reach = self.nodes - 1 if self.by_theory else min(REACH * self.given, self.nodes - 1)
         self.most = max(reach, self.given)
         self._change = _by_density_evolution(problem, found) if self.by_theory else _measured(problem, found)
@@ -48,6 +48,8 @@ class Curve:
         # A forecast should miss as little as it can, so the present estimate's caution fades from it.
         error = now + change - verdict.caution * max(1 - (self.given / count) ** _CAUTION_FADES, 0)
         bounds = now + change - low, now + change + high
+        if verdict.luck > 0.05:  # there may be nothing to learn
+            bounds = bounds[0], max(bounds[1], verdict.error_interval[1])
         error, low, high = np.clip([max(error, bounds[0]), *bounds], 0, 1).tolist()
         method = "density evolution" if self.by_theory else "measured" if count <= self.given else "extrapolated"
         return {"labels": count, "error": error, "low": low, "high": high, "method": method}
@@ -113,7 +115,8 @@ def _measured(problem: Problem, found: Estimate) -> Change:
     rises, changed = zip(*(_with_fewer(problem, found, part) for part in parts), strict=True)
     # Beliefs understate what is left to learn where they are vague, and changed answers overstate it.
     gain = min(_NEXT_GAIN * math.sqrt(rises[0] * changed[0]), _MOST_GAIN * (verdict.expected_error - verdict.caution))
-    spread, measured = 0.5 * gain + 0.004, np.maximum.accumulate([0, *rises])  # fewer labels are never better
+    gain, spread = (1 - verdict.luck) * gain, 0.5 * gain + 0.004
+    measured = np.maximum.accumulate([0, *rises])  # fewer labels are never better
 
     def change(count: int) -> tuple[float, float]:
         ratio = count / len(labels)
@@ -139,8 +142,9 @@ def learning_curve(
 ) -> pd.DataFrame:
     """The error that `infer` would have on the unlabelled nodes, with more or fewer labels of the same quality.
 
-    If a block model with Poisson degrees passed its tests, this is its density evolution. Otherwise it is measured on
-    subsets of the labels, and extrapolated as error = a + b labels^-0.32 up to 16 times as many.
+    If a block model with Poisson degrees and up to 20 classes passed its tests, this is its density evolution.
+    Otherwise it is measured on subsets of the labels, and extrapolated as error = a + b labels^-0.32
+    up to 16 times as many.
 
     Parameters
     ----------

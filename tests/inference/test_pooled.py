@@ -287,6 +287,50 @@ def test_coin_flips_are_no_better_than_guessing():
     assert "not clearly better" in repr(found)
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [nx.complete_graph(200), nx.gnp_random_graph(200, 0.8, 0), nx.star_graph(199)],
+    ids=["complete", "dense", "star"],
+)
+def test_coin_flips_on_a_graph_without_structure_do_not_flatter(graph):
+    claims = []
+    for rng in map(np.random.default_rng, range(12)):
+        found = sl.infer(graph, dict(enumerate(rng.integers(2, size=80))))
+        claims.append((found.expected_error, found.informative, found.error_interval[1] > 0.5))
+    error, informative, covered = np.mean(claims, axis=0)
+    assert error > 0.44
+    assert informative < 0.1
+    assert covered >= 0.85
+
+
+def test_more_coin_flips_promise_little():
+    graph, rows = sl.sample(sl.Planted(2, 0.8, 6), n=2000).graph, []
+    for rng in map(np.random.default_rng, range(12)):
+        rows.append(sl.learning_curve(graph, dict(enumerate(rng.integers(2, size=50))), [200]))
+    rows = pd.concat(rows)
+    assert rows.error.mean() > 0.43
+    assert (rows.high > 0.5).mean() >= 0.85
+
+
+@pytest.mark.parametrize("left", [1, 5, 10])
+def test_a_few_unlabelled_nodes_are_judged_like_the_rest(left):
+    drawn = sl.sample(sl.Planted(2, 0.8, 6), n=2000)
+    for graph, truth in ((drawn.graph, drawn.truth), geometric()):
+        errors = [sl.infer(graph, dict(enumerate(truth[:stop]))).expected_error for stop in (-left, None)]
+        assert errors[0] == pytest.approx(errors[1], abs=0.02)
+
+
+def test_features_that_are_only_names_change_nothing():
+    drawn = sl.sample(sl.Planted(2, 0.8, 6), n=1000)
+    labels, names = some_labels(drawn.truth, 100), pd.DataFrame({"name": [f"n{k}" for k in range(1000)]})
+    assert sl.infer(drawn.graph, labels, names).posterior.equals(sl.infer(drawn.graph, labels).posterior)
+
+
+def test_the_curve_of_many_classes_is_measured():
+    drawn = sl.sample(sl.Planted(40, 0.7, 12), n=2000)
+    assert sl.learning_curve(drawn.graph, some_labels(drawn.truth, 400), [800]).method[0] == "extrapolated"
+
+
 def test_as_many_labels_from_each_class_do_not_make_a_rare_class_common():
     graph, classes = geometric(groups=12)
     truth, called = (classes == 0).astype(int), []

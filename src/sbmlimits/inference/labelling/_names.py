@@ -14,7 +14,7 @@ from sbmlimits.inference.labelling._noise import (
     label_probability,
     noise_density,
 )
-from sbmlimits.inference.labelling._verdict import BLIND, FEWEST, Verdict, blindly, cautious, interval
+from sbmlimits.inference.labelling._verdict import BLIND, FEWEST, Verdict, blindly, cautious, evened, interval
 from sbmlimits.inference.scores import best_match
 
 _STEPS = 4000
@@ -55,7 +55,7 @@ def judged_by_model(
         np.array(list(part)) for part in zip(*namings(beliefs[tested.nodes], tested, alpha, rng).items(), strict=True)
     )
     named = beliefs @ np.tensordot(chances, np.eye(groups)[orders], 1).T
-    others = np.delete(np.arange(len(beliefs)), labels.nodes) if len(labels) < len(beliefs) else labels.nodes
+    others, size = labels.others(len(beliefs))
     answers = named[others].argmax(axis=1)
     hits = np.stack([np.bincount(answers, column, groups) for column in beliefs[others].T], axis=1) / len(others)
     errors = np.maximum(1 - hits[range(groups), orders].sum(axis=1), 0)
@@ -67,14 +67,15 @@ def judged_by_model(
     by_model = fit_noise(beliefs[tested.nodes][:, orders[chances.argmax()]], tested).evidence[0]
     by_model -= np.log(chances.max()) + gammaln(groups + 1)
     sizes = hits.sum(axis=0)[orders[chances.argmax()]]
-    by_chance = label_probability(sizes, noise.alpha, groups)
-    luck = float(expit(logit(BLIND) + np.log(by_chance) @ tested.counts() - by_model))
-    blind = 1 - float(sizes @ sizes)
-    draws = blindly(draws, blind, luck, rng).clip(0, 1)
-    point = min(cautious(draws), 1 - 1 / groups)
-    bounds, guess_error = interval(draws, draws, point), 1 - float(sizes.max())
+    by_chance = max(np.log(label_probability(sizes, noise.alpha, groups)) @ tested.counts(), tested.by_chance())
+    luck, shares = float(expit(logit(BLIND) + by_chance - by_model)), tested.frequencies()
+    lower, upper = draws.clip(0, 1), blindly(draws, evened(1 - sizes @ shares, tested), luck, rng).clip(0, 1)
+    point, highest = min(cautious(upper), 1 - 1 / groups), np.quantile(upper, 0.95)
+    if size < len(others):
+        lower, upper = rng.binomial(size, [lower, upper]) / size
+    bounds = interval(lower, upper, point)
+    guess_error = float((1 - luck) * (1 - sizes.max()) + luck * evened(1 - shares.max(), tested))
+    informative = bool(max(highest, point) < guess_error)
     fitted = fit_noise(named[tested.nodes], tested).alpha if alpha is None else alpha
-    claimed = alpha is not None or (noise.determined and len(tested) >= FEWEST and bounds[1] < guess_error)
-    return named, Verdict(
-        point, bounds, guess_error, bounds[1] < guess_error, fitted if claimed else None, fitted, fitted
-    )
+    claimed = alpha is not None or (noise.determined and len(tested) >= FEWEST and informative)
+    return named, Verdict(point, bounds, guess_error, informative, fitted if claimed else None, fitted, fitted, luck)

@@ -8,6 +8,7 @@ _MOST_TESTED = 10_000  # enough to find alpha to 0.005
 _GRID = (np.arange(60) + 0.5) / 60
 _WIDEST_INTERVAL = 0.3
 _PRIOR_LABELS = 20
+_FEWEST_OTHERS = 100
 _RARE_TIE = 0.07
 MOST_NOISE = 0.42  # past it, noisy labels cannot be told from classes that the data only half show
 _USUAL_NOISE = 0.3  # up to which any noise is as likely
@@ -30,6 +31,18 @@ class Labels:
     def sample(self) -> "Labels":
         """As many labels as it is worth testing."""
         return self[:_MOST_TESTED]
+
+    def others(self, n: int) -> tuple[np.ndarray, int]:
+        """The unlabelled nodes, and how many. If they are too few to speak for the graph, all nodes stand in."""
+        left = n - len(self)
+        return np.delete(np.arange(n), self.nodes) if left >= min(_FEWEST_OTHERS, len(self)) else np.arange(
+            n
+        ), left or n
+
+    def by_chance(self) -> float:
+        """The log probability of the labels if each follows only the shares of the rest."""
+        counts = self.counts()
+        return float(counts @ np.log(np.maximum(counts, 1) / (len(self) + self.groups - 1)))
 
     def dealt(self, hands: int) -> np.ndarray:
         """Each label's hand, if each class's labels are dealt out in turn."""

@@ -39,15 +39,15 @@ class Sample:
     ) -> None:
         tested, shares = labels[:_MOST_TESTED], known.shares
         self.tested, self.shares = tested, shares
-        others = np.delete(np.arange(len(logits)), labels.nodes) if len(labels) < len(logits) else labels.nodes
-        self.size, self.others = len(others), rng.permutation(others)[:_MOST_OTHERS]
+        others, self.size = labels.others(len(logits))
+        self.others = rng.permutation(others)[:_MOST_OTHERS]
         # A Bayesian bootstrap. The weights have variance 2, which allows for the tests' dependence.
         self._weights = np.square(rng.standard_normal((_RESAMPLINGS, len(tested))))
         self._stratum, self._strata = _degree_strata(degrees, tested.nodes, self.others)
         self.skew, self.mixes = 0.0, tested.frequencies()[None]
         if shares is not None:
             self.skew, self.mixes = 1.0, label_probability(shares, known.alpha or 0, labels.groups)[None]
-        elif len(labels) < len(logits) and self._can_show_shares():
+        elif len(others) < len(logits) and self._can_show_shares():
             by_hint = partial(label_shares, logits[tested.nodes], logits[self.others], tested, _RESAMPLINGS, rng)
             self.skew, self.mixes = by_hint(np.maximum(tested.counts(), 0.5))
             if self.skew > _LIKELY:

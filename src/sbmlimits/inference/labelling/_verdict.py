@@ -31,6 +31,7 @@ class Verdict:
     alpha: float | None
     least_alpha: float
     likely_alpha: float
+    luck: float  # the probability that the answers owe nothing to their nodes
     caution: float = 0.0  # what `expected_error` has over an estimate that errs as often either way
 
 
@@ -50,14 +51,13 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     tested, groups, theirs = sample.tested, sample.tested.groups, beliefs[sample.others]
     posterior = ErrorPosterior(beliefs[tested.nodes], tested, theirs, alpha)
     rates = sample.miss_rates(beliefs, sample.is_skewed, rng)
-    correction, counts = np.resize(rates.correction, DRAWS), tested.counts()
-    by_shares = counts @ np.log(np.maximum(counts, 1) / (len(tested) + groups - 1)) / DEPENDENCE
-    luck = float(expit(logit(BLIND) + by_shares - posterior.evidence))
+    correction = np.resize(rates.correction, DRAWS)
+    luck = float(expit(logit(BLIND) + tested.by_chance() / DEPENDENCE - posterior.evidence))
 
     def error(disagreement: np.ndarray | float, noise: np.ndarray | float) -> np.ndarray:
         return np.clip(1 - accuracy(1 - disagreement, noise, groups), 0, 1)
 
-    blind = error(_evened(1 - tested.frequencies()[theirs.argmax(axis=1)].mean(), tested) + correction, alpha or 0)
+    blind = error(evened(1 - tested.frequencies()[theirs.argmax(axis=1)].mean(), tested) + correction, alpha or 0)
 
     def drawn(prior: Prior, optimism: float, luck: float) -> tuple[np.ndarray, np.ndarray]:
         disagreement, noises = posterior.draws(prior, rng)
@@ -69,6 +69,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     if not sample.is_skewed and sample.skew > 0.02:
         further = np.resize(sample.miss_rates(beliefs, True, rng).correction, DRAWS) - correction
         upper = np.clip(upper + further * (np.arange(DRAWS) < sample.skew * DRAWS), 0, 1)
+    lower = np.minimum(lower, blindly(lower, blind, luck, rng))  # left-out labels may do worse than blind ones
     # Of which nodes happen to be unlabelled.
     lower, upper = rng.binomial(sample.size, [lower * (1 - _FOLD_LOSS), upper]) / sample.size
 
@@ -77,7 +78,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     likely_alpha = float(np.median(usual_noise)) if luck < 0.05 or alpha is not None else 0.0
     if alpha is None and informative and len(tested) >= FEWEST:
         alpha = _determined(least_noise, usual_noise, most_noise)
-    guess_error = min(float(error(_evened(rates.guessing.mean(), tested), likely_alpha)), 1 - 1 / groups)
+    guess_error = min(float(error(evened(rates.guessing.mean(), tested), likely_alpha)), 1 - 1 / groups)
     return Verdict(
         point,
         interval(lower, upper, point),
@@ -86,11 +87,12 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
         alpha,
         least_alpha,
         likely_alpha,
-        caution=max(point - float(usual.mean()), 0),
+        luck,
+        caution=(1 - luck) * max(point - float(usual.mean()), 0),
     )
 
 
-def _evened(disagreement: float, labels: Labels) -> float:
+def evened(disagreement: float, labels: Labels) -> float:
     """The `disagreement` of answers that follow the labels' shares, without the gain from unevenness that is chance."""
     shares, even = labels.frequencies(), 1 / labels.groups
     chance = (1 - shares @ shares) / max(len(labels) * np.square(shares - even).sum(), 1e-9)

@@ -44,7 +44,7 @@ class Views:
         self.graph, self._groups, self._rng = graph, groups, rng
         self.plain = graph.undirected()
         self.walks = Walks(self.plain)
-        self.features: Any = None if features is None else reduced(features, rng)
+        self.features: Any = None if features is None or not features.shape[1] else reduced(features, rng)
         self._weighted = graph.weights is not None and bool(np.ptp(graph.weights) > 0)
 
     @property
@@ -58,7 +58,7 @@ class Views:
 
         If features ignore the links, sum_edges x_i . x_j has mean 0 and variance edges * trace(covariance^2).
         """
-        if self.features is None or not self.features.size:
+        if self.features is None:
             return False
         spread = np.linalg.norm(self.features.T @ self.features) / len(self.features) * np.sqrt(self.plain.n_edges)
         alike = np.einsum("ij,ij->i", self.walks.adjacency @ self.features, self.features).sum(dtype=float) / 2
@@ -152,7 +152,13 @@ class Views:
         known = labels.by_node(self.graph.n_nodes)
         labelled = known.sum(axis=1)
         known[labels.nodes] -= labels.counts() / len(labels)
-        heard = [links @ known / np.sqrt(1 + abs(links) @ labelled)[:, None] for links in self._links]
+        # The mean that was taken off holds a node's own label. On a dense graph that would give it away.
+        own = known / max(len(labels) - 1, 1)
+        heard = [
+            (links @ known + (links @ labelled)[:, None] * own) / np.sqrt(1 + abs(links) @ labelled)[:, None]
+            for links in self._links
+        ]
+        del known, own
         yield Source.NEIGHBOURS_LABELS, np.hstack(heard)
         yield Source.DEGREES, self._degrees
         yield from ((Source.SHARED_NEIGHBOURS, damped_rows(links)) for links in self._links)

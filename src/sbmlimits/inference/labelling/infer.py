@@ -181,7 +181,8 @@ def _checked_shares(shares: Any, classes: pd.Index) -> np.ndarray:
     except (TypeError, ValueError):
         values = np.zeros(0)
     if values.shape != (len(classes),) or not (np.isfinite(values) & (values > 0)).all():
-        raise InputError(f"shares needs a number above 0 for each of the {len(classes)} classes, not {shares!r:.80}")
+        shown = values.tolist() or shares
+        raise InputError(f"shares needs a number above 0 for each of the {len(classes)} classes, not {shown!r:.80}")
     return values / values.sum()
 
 
