@@ -154,6 +154,15 @@ def test_the_interval_covers_and_the_estimate_does_not_flatter(count, draws, wid
     assert np.mean(flattery) < 0.05
 
 
+def test_errors_among_a_few_doubtful_nodes_are_counted():
+    (graph, sectors), misses = geometric(groups=24), []
+    truth = (sectors < 2).astype(int)
+    for seed in range(8):
+        found = sl.infer(graph, labels := some_labels(truth, 1500, 0, seed))
+        misses.append(found.expected_error - true_error(found, truth, labels))
+    assert np.abs(misses).mean() < 0.008
+
+
 def test_confident_mistakes_are_not_taken_for_label_noise():
     """A tenth of the nodes are in a class that nothing about them shows, and every label is right."""
     drawn, rng, misses = sl.sample(sl.Planted(3, 0.9, 6), n=1500), np.random.default_rng(0), []

@@ -19,7 +19,8 @@ _SLOPES, _SLOPE_SPREAD = np.geomspace(0.15, 4, 12, dtype=np.float32), 0.5  # of 
 _OFFSETS, _OFFSET_SPREAD = np.sinh(np.linspace(-5, 5, 101)), 0.5
 _FEW = 40  # labels, which double the variance of what beliefs get wrong about themselves
 _TAIL = 6  # the exponent of the Lomax law of confident mistakes
-_CONFIDENCES, _SURPRISES, _ACCURACIES, _FLOORS = 10, 8, 16, 28
+_CONFIDENCES = expit(np.sinh(np.arange(-4, 9) / 3))  # the edges of bins
+_SURPRISES, _ACCURACIES, _FLOORS = 8, 16, 28
 _MOST_OTHERS = 2000
 
 
@@ -33,7 +34,7 @@ class Prior:
 
 
 # Chosen for coverage and bias on the graphs of benchmarks/labelled.py that are not held out.
-BOLD, USUAL, WARY = Prior(0.0, 0.003, 500), Prior(0.4, 0.006), Prior(0.6, 0.04)
+BOLD, USUAL, WARY = Prior(0.0, 0.003, 300), Prior(0.4, 0.006), Prior(0.6, 0.04)
 
 
 class ErrorPosterior:
@@ -52,7 +53,7 @@ class ErrorPosterior:
         # Labels are alike if their answers are about as sure, and the classes that they name about as surprising.
         named = rivals[:, np.arange(count), tested.classes]
         surprises = np.minimum(1 - np.log(named[np.searchsorted(_SLOPES, 1)] + 1e-9), _SURPRISES).astype(int)
-        kinds = np.unique(np.where(hits, 0, surprises) * _CONFIDENCES + bins, return_inverse=True)[1]
+        kinds = np.unique(np.where(hits, 0, surprises) + bins * (_SURPRISES + 1), return_inverse=True)[1]
         (odds, sizes), (named, _), (hits, _) = (_means(values, kinds) for values in (odds, named, hits[None]))
         chances = label_probability(
             named + (hits - named) * _right(odds, offsets), floors[:, None].astype(np.float32), groups
@@ -126,8 +127,8 @@ def _sloped(beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _bins(beliefs: np.ndarray) -> np.ndarray:
-    """Of about equal size, by confidence."""
-    return beliefs.max(axis=1).argsort().argsort() * min(_CONFIDENCES, len(beliefs)) // len(beliefs)
+    """By confidence, and narrowest where the answers' chances change fastest."""
+    return np.unique(np.searchsorted(_CONFIDENCES, beliefs.max(axis=1)), return_inverse=True)[1]
 
 
 def _means(values: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ _AVERSION = 4  # to flattery: an estimate lies half this many variances above th
 BLIND = 0.5  # the prior probability that neither links nor features say anything of the classes
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
-_FOLD_LOSS = 0.02  # the share of held-out errors that may be owed to hiding a whole fold of labels
+_FOLD_LOSS = 0.035  # the share of held-out errors that may be owed to hiding a whole fold of labels
 FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
 
