@@ -13,7 +13,7 @@ from sbmlimits.inference.labelling._shift import Sample
 _AVERSION = 4  # to flattery: an estimate lies half this many variances above the mean
 BLIND = 0.5  # the prior probability that neither links nor features say anything of the classes
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
-_OPTIMISM = 0.6  # labels that agree only because the pool was fitted to them: each is left out only to first order
+_OPTIMISM = 0.8  # labels that agree only because the pool was fitted to them: each is left out only to first order
 _FOLD_LOSS = 0.035  # the share of held-out errors that may be owed to hiding a whole fold of labels
 FEWEST = 50  # labels, to claim an alpha
 _WIDEST_ALPHA, _NEGLIGIBLE_ALPHA = 0.18, 0.06  # of its 90% interval: the width, and a high end that means clean labels
@@ -61,7 +61,9 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
 
     def drawn(prior: Prior, optimism: float, luck: float) -> tuple[np.ndarray, np.ndarray]:
         disagreement, noises = posterior.draws(prior, rng)
-        return blindly(error(disagreement + correction + optimism / len(tested), noises), blind, luck, rng), noises
+        return blindly(
+            error(disagreement + correction + rng.exponential(optimism / len(tested), DRAWS), noises), blind, luck, rng
+        ), noises
 
     lower, most_noise = drawn(BOLD, 0, 0)
     (usual, usual_noise), (upper, least_noise) = (drawn(prior, _OPTIMISM, luck) for prior in (USUAL, WARY))
