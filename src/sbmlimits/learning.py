@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sbmlimits.errors import InputError
 from sbmlimits.inference.labelling._em import affinity
 from sbmlimits.inference.labelling._selection import Estimate
+from sbmlimits.inference.labelling._verdict import SLIGHT_LUCK
 from sbmlimits.inference.labelling.infer import Problem
 from sbmlimits.models import BlockModel, SideInfo
 from sbmlimits.parameters import Parameter
@@ -48,7 +49,7 @@ class Curve:
         # A forecast should miss as little as it can, so the present estimate's caution fades from it.
         error = now + change - verdict.caution * max(1 - (self.given / count) ** _CAUTION_FADES, 0)
         bounds = now + change - low, now + change + high
-        if verdict.luck > 0.05:  # there may be nothing to learn
+        if verdict.luck > SLIGHT_LUCK:  # there may be nothing to learn
             bounds = bounds[0], max(bounds[1], verdict.error_interval[1])
         error, low, high = np.clip([max(error, bounds[0]), *bounds], 0, 1).tolist()
         method = "density evolution" if self.by_theory else "measured" if count <= self.given else "extrapolated"

@@ -16,15 +16,16 @@ def _whitening(centred: np.ndarray) -> np.ndarray:
 def looks_normal(features: np.ndarray, beliefs: np.ndarray, rng: np.random.Generator) -> bool:
     """Mardia's test of kurtosis, within classes drawn from the `beliefs`."""
     nodes = rng.permutation(len(features))[:_MOST_TESTED]
-    members = rng.multinomial(1, (some := beliefs[nodes].astype(float)) / some.sum(axis=1, keepdims=True))
-    residuals = features[nodes] - members @ (members.T @ features[nodes] / np.maximum(members.sum(axis=0), 1)[:, None])
-    count, width = (whitened := residuals @ _whitening(residuals)).shape
-    kurtosis, normal = (
-        np.square(np.square(whitened).sum(axis=1)).mean(),
-        width * (width + 2) * (count - 1) / (count + 1),
-    )
-    continuous = residuals.var(axis=0).sum() > _LEAST_LEFT * features[nodes].var(axis=0).sum()
-    return bool(continuous and abs(kurtosis - normal) <= _ABNORMAL * np.sqrt(8 * normal / count))
+    some, chances = features[nodes], beliefs[nodes].astype(float)
+    members = rng.multinomial(1, chances / chances.sum(axis=1, keepdims=True))
+    residuals = some - members @ (members.T @ some / np.maximum(members.sum(axis=0), 1)[:, None])
+    if residuals.var(axis=0).sum() <= _LEAST_LEFT * some.var(axis=0).sum():
+        return False
+    whitened = residuals @ _whitening(residuals)
+    count, width = whitened.shape
+    kurtosis = np.square(np.square(whitened).sum(axis=1)).mean()
+    normal = width * (width + 2) * (count - 1) / (count + 1)
+    return bool(abs(kurtosis - normal) <= _ABNORMAL * np.sqrt(8 * normal / count))
 
 
 class GaussianFeatures:

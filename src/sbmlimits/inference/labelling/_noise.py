@@ -35,9 +35,9 @@ class Labels:
     def others(self, n: int) -> tuple[np.ndarray, int]:
         """The unlabelled nodes, and how many. If they are too few to speak for the graph, all nodes stand in."""
         left = n - len(self)
-        return np.delete(np.arange(n), self.nodes) if left >= min(_FEWEST_OTHERS, len(self)) else np.arange(
-            n
-        ), left or n
+        if left < min(_FEWEST_OTHERS, len(self)):
+            return np.arange(n), left or n
+        return np.delete(np.arange(n), self.nodes), left
 
     def by_chance(self) -> float:
         """The log probability of the labels if each follows only the shares of the rest."""

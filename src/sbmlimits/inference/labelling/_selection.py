@@ -118,11 +118,9 @@ class Estimator:
         regimes = {Regime.COMMUNITIES: 0.0}
         if any(forecast.source is Source.OPPOSITE_FIELD for forecast in forecasts):
             regimes[Regime.OTHER] = _SUSPICION * self.models.clustered
-        return (
-            regimes
-            if self.views.features_matter is False
-            else regimes | dict.fromkeys(_BY_FEATURES, _SUSPICION + np.log(2))
-        )
+        if self.views.features_matter is None:  # they share one prior probability
+            regimes |= dict.fromkeys(_BY_FEATURES, _SUSPICION + np.log(len(_BY_FEATURES)))
+        return regimes
 
     def _by_model(self, learner: Learner) -> Estimate:
         labels, known = learner.labels, learner.known

@@ -64,9 +64,9 @@ class Sample:
         """With the classes in the shares of `mixes` if they are `skewed`, and otherwise in the labels' own."""
         tested, weights, held_out = self.tested, self._weights, beliefs[self.tested.nodes]
         wrong, confidence = 1.0 * (held_out.argmax(axis=1) != tested.classes), held_out.max(axis=1)
-        slope = np.clip(np.cov(wrong, confidence)[0, 1] / (confidence.var() + 1e-9), -1, 0)
-        by_confidence = slope * (beliefs[self.others].max(axis=1).mean() - confidence)
         if skewed or len(self._strata) > 1:
+            slope = np.clip(np.cov(wrong, confidence)[0, 1] / (confidence.var() + 1e-9), -1, 0)
+            by_confidence = slope * (beliefs[self.others].max(axis=1).mean() - confidence)
             wrong += by_confidence
         own = _rate(wrong, weights)
         if skewed:

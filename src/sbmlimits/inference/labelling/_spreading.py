@@ -15,10 +15,8 @@ _MOST_CELLS = 25_000_000  # nodes x classes x folds, past which the fewest folds
 _LONGEST_WALK = 32
 _FADED = 0.1  # of a mode for each class: a walk that keeps less has spread over more nodes than a class holds
 _PROBES = 4
-_FAINT, _STRAY = (
-    1e-3,
-    0.3,
-)  # of the mean that reaches a node, too little to go by; of its share, what a class always has
+_FAINT = 1e-3  # of the mean that reaches a node: too little to go by
+_STRAY = 0.3  # of its share, what a class always has
 _NOISE = 0.2  # that the planted partitions assume
 # Both stop early: on a graph that is no block model, the fixed points predict worse than the way to them.
 _FIELD_STEPS, _MESSAGE_STEPS = 6, 18
@@ -73,14 +71,16 @@ def walks(links: Any, length: int, folds: Folds) -> Iterator[np.ndarray]:
     for _ in range(length - 1):
         reached = step @ reached
     reached = _by_class(reached + step @ reached, sources.shape)
-    total = np.abs(reached).sum(axis=0)
     excess = reached - shares * reached.sum(axis=0)
     found = folds.held_out(excess - (excess @ degrees)[..., None] / (degrees.sum() or 1))
     yield np.arcsinh(found / (found.std() + 1e-20)) / folds.labels.groups  # with more classes, walks blur more of them
     # As a logarithm it can rule a class out, so the labels that still name it show their noise.
-    shares = np.abs(reached) @ np.abs(degrees)
-    expected = (shares / (shares.sum(axis=0) + 1e-20))[..., None] * (total + _FAINT * total.mean()) + 1e-20
-    unheard = 1 - total / (total + _FAINT * total.mean() + 1e-20)
+    sizes = np.abs(reached)
+    total, masses = sizes.sum(axis=0), sizes @ np.abs(degrees)
+    del sizes
+    padded = total + _FAINT * total.mean()
+    expected = (masses / (masses.sum(axis=0) + 1e-20))[..., None] * padded + 1e-20
+    unheard = 1 - total / (padded + 1e-20)
     yield folds.held_out(np.log(np.maximum(reached, 0) / expected + unheard + _STRAY) - np.log1p(np.float32(_STRAY)))
 
 

@@ -12,6 +12,7 @@ from sbmlimits.inference.labelling._shift import Sample
 
 _AVERSION = 4  # to flattery: an estimate lies half this many variances above the mean
 BLIND = 0.5  # the prior probability that neither links nor features say anything of the classes
+SLIGHT_LUCK = 0.05  # below this probability, the answers are taken not to be blind
 _BLIND_SPREAD = 0.03  # of the error of answers that owe nothing to their nodes
 _OPTIMISM = 0.8  # labels that agree only because the pool was fitted to them: each is left out only to first order
 _FOLD_LOSS = 0.035  # the share of held-out errors that may be owed to hiding a whole fold of labels
@@ -77,9 +78,9 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
 
     informative = bool(np.quantile(rates.guessing - rates.disagreement, 0.025) > 0)
     least_alpha = float(np.quantile(least_noise, 0.1)) if informative or alpha is not None else 0.0
-    likely_alpha = float(np.median(usual_noise)) if luck < 0.05 or alpha is not None else 0.0
+    likely_alpha = float(np.median(usual_noise)) if luck < SLIGHT_LUCK or alpha is not None else 0.0
     if alpha is None and informative and len(tested) >= FEWEST:
-        alpha = _determined(least_noise, usual_noise, most_noise)
+        alpha = _determined(least_alpha, usual_noise, most_noise)
     guess_error = min(float(error(evened(rates.guessing.mean(), tested), likely_alpha)), 1 - 1 / groups)
     return Verdict(
         point,
@@ -106,9 +107,9 @@ def blindly(errors: np.ndarray, blind: np.ndarray | float, luck: float, rng: np.
     return np.where(rng.random(DRAWS) < luck, rng.normal(blind, _BLIND_SPREAD, DRAWS).clip(0, 1), errors)
 
 
-def _determined(wary: np.ndarray, usual: np.ndarray, bold: np.ndarray) -> float | None:
-    """Alpha, if its draws under the three priors pin it down."""
-    low, high = np.quantile(wary, 0.1), np.quantile(bold, 0.95)
+def _determined(low: float, usual: np.ndarray, bold: np.ndarray) -> float | None:
+    """Alpha, if a `low` bound and its draws under these two priors pin it down."""
+    high = np.quantile(bold, 0.95)
     return float(np.median(usual)) if high < _NEGLIGIBLE_ALPHA or (low > 0 and high - low < _WIDEST_ALPHA) else None
 
 
