@@ -270,10 +270,12 @@ def _mantissa(builder: Any, x: Any) -> Any:
 
 
 def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
-    value = _FLOATS(coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        value = _fused(builder, value, x, _FLOATS(coefficient))
-    return value
+    """By Estrin's scheme: Horner's would make each step wait for the last."""
+    terms = [_FLOATS(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        paired = [_fused(builder, terms[k + 1], x, terms[k]) for k in range(0, len(terms) - 1, 2)]
+        terms, x = paired + terms[2 * len(paired) :], builder.fmul(x, x)
+    return terms[0]
 
 
 @intrinsic

@@ -48,7 +48,6 @@ from sbmlimits.simd import (
 LEAST_AFFINITY = 2.0**-24
 RANGE = 60.0
 _CACHED_NODES = 2**20  # up to here, prefetching one float for each neighbour costs more than it saves
-_CACHED_ROWS = 2**15  # and up to here, so does prefetching rows
 _STREAM = 32  # rows ahead; random reads keep the processor from fetching even the sequential ones in time
 _SLICES_AHEAD = 8
 _RUN = 16  # slices summed in single precision, before the sum joins one in double precision
@@ -272,6 +271,7 @@ def collect_two(
     counting = len(pairs) + len(energy) > 0
     a00, a01, a10, a11 = sent_with[0, 0], sent_with[0, 1], sent_with[1, 0], sent_with[1, 1]
     c00, c01, c10, c11 = affinity[0, 0], affinity[0, 1], affinity[1, 0], affinity[1, 1]
+    theirs = gather(beliefs, neighbours, starts[first], 1, 0)  # a row ahead, so that no step waits for it
     for block in range(first, stop):
         own, remaining = load(earlier, block), load(degrees, block)
         mantissa, exponents = spread(1.0), spread(0.0)
@@ -280,15 +280,15 @@ def collect_two(
             stream(degrees, block + _SLICES_AHEAD)
             stream(evidence, 2 * (block + _SLICES_AHEAD) + 1)
         for row in range(starts[block], starts[block + 1]):
-            if len(neighbours) > _CACHED_ROWS:
-                stream(neighbours, row + _STREAM)
-                stream(messages, row + _STREAM)
-                if len(beliefs) > _CACHED_NODES:
-                    prefetch(beliefs, neighbours, row + LOOKAHEAD, 1, 0)
+            stream(neighbours, row + _STREAM)
+            stream(messages, row + _STREAM)
+            if len(beliefs) > _CACHED_NODES:
+                prefetch(beliefs, neighbours, row + LOOKAHEAD, 1, 0)
             # Both cavity beliefs are left as unnormalised pairs, (held, own) and (zero, one), to save divisions.
             held = load(messages, row)
             zero = fma(a10, held, a11 * own)
-            one = fma(a00, held, a01 * own) * gather(beliefs, neighbours, row, 1, 0)
+            one = fma(a00, held, a01 * own) * theirs
+            theirs = gather(beliefs, neighbours, row + 1, 1, 0)
             message = where_positive(remaining, fma(c10, zero, c11 * one) / fma(c00, zero, c01 * one), 1.0)
             store(messages, row, message)
             mantissa, exponent = split(mantissa * message)
@@ -306,7 +306,7 @@ def collect_two(
                     accumulate(energy, 0, where_positive(remaining, log2(ratio), 0.0))
             remaining = remaining - 1.0
         fresh = exponents + log2(mantissa)
-        store(evidence, 2 * block + 1, gain * fresh + keep * load(evidence, 2 * block + 1))
+        store(evidence, 2 * block + 1, fma(gain, fresh, keep * load(evidence, 2 * block + 1)))
 
 
 @kernel
@@ -327,15 +327,17 @@ def believe_two(
     tilt, bias = field[1] - field[0], prior[1] - prior[0]
     sums[:] = 0
     for run in range(first, stop, _RUN):
-        share_0 = share_1 = mass_0 = mass_1 = change = spread(0.0)
-        for block in range(run, min(run + _RUN, stop)):
-            weight, before = load(weights, block), load(earlier, block)
+        end = min(run + _RUN, stop)
+        for block in range(run, end):  # in two loops, the chains of steps are short enough for several to overlap
             stream(side, 2 * block + _STREAM)
             stream(side, 2 * block + _STREAM + 1)
             stream(weights, block + _STREAM)
             seen = load(side, 2 * block + 1) - load(side, 2 * block)
-            odds = exp2(min(max(load(evidence, 2 * block + 1) + weight * tilt + seen + bias, -RANGE), RANGE))
-            store(beliefs, block, odds)
+            logit = load(evidence, 2 * block + 1) + fma(load(weights, block), tilt, bias) + seen
+            store(beliefs, block, exp2(min(max(logit, -RANGE), RANGE)))
+        share_0 = share_1 = mass_0 = mass_1 = change = spread(0.0)
+        for block in range(run, end):
+            weight, odds, before = load(weights, block), load(beliefs, block), load(earlier, block)
             zero = where_positive(weight, 1.0 / (1.0 + odds), 0.0)
             share_0, share_1 = share_0 + zero, fma(zero, odds, share_1)
             mass_0, mass_1 = fma(weight, zero, mass_0), fma(weight * zero, odds, mass_1)
