@@ -7,15 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+def skip_last_collections() -> None:
+    """Keep the garbage collector from walking the libraries at exit."""
+    atexit.register(gc.freeze)
+
+
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """Keep the garbage collector from walking the libraries as they load and at exit: a quarter of a short run."""
+    """Keep it from walking them as they load, too. Together, that is a quarter of a short run."""
     usual = gc.get_threshold()
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
+    skip_last_collections()
     try:
         yield
     finally:
+        gc.freeze()  # and back into the oldest generation, or the usual threshold would start a walk at once
+        gc.unfreeze()
         gc.set_threshold(*usual)
 
 

@@ -3,11 +3,13 @@ import mimetypes
 import sys
 
 from sbmlimits.pipeline.planning import Sweeps, own_conda_environment
+from sbmlimits.startup import skip_last_collections
 from sbmlimits.sweeps.published import PDF, PNG, PREVIEW
 
 SWEEPS = Sweeps(config, workflow.configfiles)
 JOB = [sys.executable, "-P", "-m", "sbmlimits.pipeline.job"]
 mimetypes.add_type("application/vnd.apache.parquet", ".parquet")  # for the report
+skip_last_collections()
 
 
 # How many jobs a cluster takes at once; 0 plans for this machine's cores.
