@@ -61,6 +61,13 @@ def test_fit_tells_a_person_what_it_read_and_found(command, cliques, write):
     assert "Below the detectability limit" in command("fit", write("1,2\n2,3\n3,4\n"))
 
 
+def test_the_two_sides_are_no_discovery(command, write):
+    pairs = np.random.default_rng(0).integers(100, size=(800, 2))
+    path = write("".join(f"user{u},item{v}\n" for u, v in pairs))
+    summary = command("fit", path, "--bipartite", "--no-weights", "--groups-fixed", 4)
+    assert re.search("Below the detectability limit: .* more than the two sides", summary)
+
+
 @pytest.mark.parametrize("name", ["fit", "infer"])
 def test_no_input_is_overwritten_under_any_name(refusal, cliques, write, tmp_path, name):
     labels = write("a0,x\nb0,y\n", "labels.csv")

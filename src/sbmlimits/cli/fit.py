@@ -104,28 +104,38 @@ def _describe_weights(fit: "BlockFit", graph: "Graph") -> list[str]:
 
 
 def _describe_limit(fit: "BlockFit", graph: "Graph") -> str:
-    """How the blocks were found. By description length, they are detectable when sigma_b < 0."""
+    """How the blocks were found. By description length, they are detectable if they beat one block, or one a side."""
+    halves = fit.partitions.get(2)
+    by_sides = graph.sides is not None and halves is not None and len(set(zip(halves, graph.sides, strict=True))) == 2
+    fewest = 2 if by_sides and fit.groups > 1 else 1
     if fit.found_by == "belief propagation":
         return (
             f"Found by belief propagation, with {fit.evidence:,.1f} nats of evidence over no groups: the classes are "
             "faint, and the shortest description misses them or places their nodes less well."
         )
-    if fit.found_by == "degrees alone":
+    if fit.found_by == "degrees alone" or (fit.found_by == "degrees given" and fit.groups == fewest):
         return "No groups: the partitions that shorten the description only sort the nodes by their degree."
-    if graph.sides is not None and fit.groups == 2 and len(set(zip(fit.blocks, graph.sides, strict=True))) == 2:
-        return "The blocks are the two sides, and no more."
-    if fit.sigma_b < 0:
+    if fit.found_by == "degrees given":
+        return "A shorter description cuts these groups into layers, which only sort the nodes by their degree."
+    if fit.found_by == "pairs counted once":
         return (
-            f"Above the detectability limit: the blocks save {-fit.sigma_b:,.1f} nats over a single block, "
-            f"{-fit.sigma_b / max(graph.n_edges, 1):.2g} per edge (the limit is 0)."
+            "Each pair of mutual edges counts once here. They are more than blocks explain, and counted twice they "
+            "would pay for blocks that are only chance."
         )
-    if fit.groups > 1:
-        return f"Below the detectability limit: these blocks cost {fit.sigma_b:,.1f} nats more than a single block."
-    others = fit.by_groups[fit.by_groups["groups"] > 1]
-    if others.empty:
+    if fit.groups == fewest == 2:
+        return "The blocks are the two sides, and no more."
+    costs = fit.by_groups.set_index("groups")["sigma_b"]
+    costs, baseline = (costs - costs[fewest]).loc[fewest + 1 :], ("a single block", "the two sides")[fewest - 1]
+    if fit.groups > fewest:
+        if (cost := costs[fit.groups]) >= 0:
+            return f"Below the detectability limit: these blocks cost {cost:,.1f} nats more than {baseline}."
+        return (
+            f"Above the detectability limit: the blocks save {-cost:,.1f} nats over {baseline}, "
+            f"{-cost / max(graph.n_edges, 1):.2g} per edge (the limit is 0)."
+        )
+    if costs.empty:
         return "No other number of blocks was tried, so this says nothing about the detectability limit."
-    nearest = others.loc[others["sigma_b"].idxmin()]
     return (
         "Below the detectability limit: no partition found describes the network better than a single block. "
-        f"The nearest, with {int(nearest['groups']):,} blocks, costs {nearest['sigma_b']:,.1f} nats more."
+        f"The nearest, with {costs.idxmin():,} blocks, costs {costs.min():,.1f} nats more."
     )

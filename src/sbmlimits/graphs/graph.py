@@ -183,10 +183,10 @@ class Graph:
         if not self.directed:
             return self
         ends = self.edges()
-        if self.weights is not None and not self.cleaning.weighted and self.cleaning.repeated_edges:
-            merged = Graph.from_edges(
-                ends[0].repeat(self.weights.astype(int)), ends[1].repeat(self.weights.astype(int)), self.nodes
-            )
+        counted = self.weights if self.cleaning.repeated_edges and not self.cleaning.weighted else None
+        if counted is not None and (counted == counted.round().clip(1)).all():  # they may have been replaced
+            counts = counted.astype(int)
+            merged = Graph.from_edges(ends[0].repeat(counts), ends[1].repeat(counts), self.nodes)
             repeated = merged.cleaning.repeated_edges
         else:
             merged = Graph.from_edges(*ends, self.nodes, weights=self.weights)

@@ -1,20 +1,21 @@
-"""Where the shortest description is not the best answer: blocks that only rank the degrees, and faint classes."""
+"""Where the shortest description is not the best answer: mutual edges, layers of degree, and faint classes."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
-from sbmlimits.inference.blocks._classes import Classes, ClassSearch
+from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference.blocks._classes import MOST_CLASSES, Classes, ClassSearch
+from sbmlimits.inference.blocks._fitting import Request, minimise, new_search
+from sbmlimits.inference.blocks._layers import Gain, given_strengths, only_ranks_degrees, weights_follow_degrees
+from sbmlimits.inference.blocks._mutual import each_pair_once, has_echoes
 from sbmlimits.inference.blocks._partitions import Partition, renumbered
-from sbmlimits.inference.blocks._regimes import FAINT
+from sbmlimits.inference.blocks._regimes import COOL, FAINT
 from sbmlimits.inference.blocks._search import Search
 from sbmlimits.inference.blocks.criterion import Criterion
 
-_LAYERS_SAVING = 0.2  # nats an edge: correlations between degrees save less in graphs that have nothing else
-_OVERDISPERSED = 1.3  # variance over mean
 _RESTLESS = 0.02  # if fewer nodes move at the posterior's temperature, summing over partitions changes nothing
 _WORTH_A_LONGER_DESCRIPTION = 0.015  # of expected NMI
 
@@ -25,88 +26,72 @@ class Answer(NamedTuple):
     classes: Classes | None = None
 
 
-@dataclass(frozen=True)
-class _Gain:
-    """What the blocks `found` gain over the `coarsest` partition."""
-
-    scorer: Criterion
-    found: Partition
-    coarsest: Partition
-
-    @property
-    def saving(self) -> float:
-        return self.coarsest.length - self.found.length
-
-    @cached_property
-    def information(self) -> float:
-        """In E I."""
-        return self.scorer.information(self.found.blocks) - self.scorer.information(self.coarsest.blocks)
-
-    @property
-    def on_edges(self) -> float:
-        """In E I less N times the entropy of the blocks' sizes."""
-        found, coarsest = (entr(np.bincount(of.blocks) / self.scorer.n).sum() for of in (self.found, self.coarsest))
-        return self.information - self.scorer.n * (found - coarsest)
-
-    @cached_property
-    def leaves_a_tail(self) -> bool:
-        """Whether degrees vary inside the blocks by more than chance. If not, they mark real classes."""
-        degrees, blocks = self.scorer.degrees.sum(axis=0), self.found.blocks
-        means = (np.bincount(blocks, degrees) / np.bincount(blocks)).take(blocks)
-        return self.scorer.degree_corrected and bool(((degrees - means) ** 2).sum() > _OVERDISPERSED * degrees.sum())
-
-
-def judged(search: Search, found: Partition) -> Answer:
+def judged(search: Search, found: Partition, request: Request) -> Answer:
     """The minimum `found`, unless its blocks are no groups, or a sum over partitions finds the classes better."""
     objective, answer = search.objective, Answer(found)
     scorer, coarsest = objective.scorer, search.coarsest
-    if objective.terms.law or scorer.multigraph or not scorer.edges or search.groups == coarsest.groups:
+    if scorer.multigraph or not scorer.edges or search.groups == coarsest.groups:
         return answer
-    gain = _Gain(scorer, found, coarsest)
-    if not search.groups and _only_ranks_degrees(gain):
-        found, answer, gain = coarsest, Answer(coarsest, "degrees alone"), _Gain(scorer, coarsest, coarsest)
-    classes = _likeliest_classes(search, gain)
+    if has_echoes(scorer, found.blocks):
+        return _second_opinion(search, found, request, each_pair_once(scorer.graph, search.rng), "pairs counted once")
+    if objective.terms.law:
+        if weights_follow_degrees(scorer, found.blocks):
+            return _second_opinion(search, found, request, given_strengths(scorer, search.rng), "degrees given")
+        return answer
+    gain = Gain(scorer, found, coarsest)
+    if not search.groups:
+        answer = _without_layers(search, gain, request)
+    kept = answer.partition
+    classes = _likeliest_classes(search, replace(gain, found=coarsest) if kept is coarsest else gain)
+    classes = classes or _within_the_largest(search, kept)
     if classes is None:
         return answer
     blocks = renumbered(classes.posterior.argmax(axis=1))
-    gained = _expected_nmi(blocks, classes.posterior) - _expected_nmi(found.blocks, classes.posterior)
+    gained = _expected_nmi(blocks, classes.posterior) - _expected_nmi(kept.blocks, classes.posterior)
     if gained < _WORTH_A_LONGER_DESCRIPTION or (search.groups or blocks.max() + 1) != blocks.max() + 1:
         return answer
     return Answer(search.measured(blocks), "belief propagation", classes)
 
 
-def _only_ranks_degrees(gain: _Gain) -> bool:
-    """Whether the blocks cut a heavy tail into layers.
+def _second_opinion(search: Search, found: Partition, request: Request, graph: Graph, how: str) -> Answer:
+    """The answer for a `graph` that is rid of a cause of false blocks, if it has faint classes or half the blocks."""
+    scorer, half = search.objective.scorer.of(graph), max(found.groups // 2, search.coarsest.groups)
+    if found.groups > MOST_CLASSES * search.coarsest.groups:  # one round of merges may spare a second fit
+        if search.groups:
+            return Answer(found)
+        trial = new_search(scorer, request, next(iter(scorer.covariates), None), search.rng)
+        start = trial.relax(found.blocks, (), COOL.settling)
+        halved = trial.merged(start, trial.merge_path(start, half)[0], COOL.settling)
+        if trial.nested(halved).length >= trial.nested(start).length:
+            return Answer(found)
+    other, found_by, classes = judged(*minimise(scorer, request, search.rng), request)
+    if classes is None and not half >= other.groups < found.groups:
+        return Answer(found)
+    found_by = how if found_by == "description length" else found_by
+    return Answer(search.measured(other.blocks, other.parents), found_by, classes)
 
-    Such blocks shorten the description of the degrees themselves, above all if those in and out go together. Or they
-    follow the degrees and save a little on the edges: hubs that would share several edges share one, and in a growing
-    network the youngest nodes share none.
-    """
+
+def _without_layers(search: Search, gain: Gain, request: Request) -> Answer:
+    """The paper's criterion takes the degrees as given, so only the edges can pay for its blocks."""
     scorer, found, coarsest = gain.scorer, gain.found, gain.coarsest
-    if gain.saving <= 0 or not gain.leaves_a_tail:
-        return False
-    if gain.information < gain.saving:
-        return True
-    if gain.saving > _LAYERS_SAVING * scorer.edges:
-        return False
-    degrees = scorer.degrees.sum(axis=0)
-    bands = (4 * np.log2(scorer.degrees + 1)).astype(np.int64)
-
-    def misplaced(kinds: np.ndarray) -> float:
-        """The edges' ends whose node is not in the commonest block of its kind."""
-        kinds = renumbered(kinds)
-        table = np.bincount(kinds * np.int64(found.groups) + found.blocks, degrees, (kinds.max() + 1) * found.groups)
-        return float(degrees.sum() - table.reshape(-1, found.groups).max(axis=1).sum())
-
-    return misplaced(2 * (128 * bands[0] + bands[-1]) + coarsest.blocks) < misplaced(coarsest.blocks) / 3
+    answer = Answer(coarsest, "degrees alone") if only_ranks_degrees(gain) else Answer(found)
+    if gain.saving <= 0 or not gain.is_layered:
+        return answer
+    neutral, joined = minimise(Criterion(scorer.graph, True, "peixoto2013"), replace(request, nested=False), search.rng)
+    other = Gain(neutral.objective.scorer, joined, neutral.coarsest)
+    if joined.groups == coarsest.groups or only_ranks_degrees(other):
+        return answer
+    if answer.partition is coarsest or (joined.groups < found.groups and other.on_edges > gain.on_edges):
+        return Answer(search.measured(joined.blocks), "degrees given")
+    return answer
 
 
-def _likeliest_classes(search: Search, gain: _Gain) -> Classes | None:
+def _likeliest_classes(search: Search, gain: Gain) -> Classes | None:
     objective, scorer, found, coarsest = search.objective, gain.scorer, gain.found, gain.coarsest
     if found.groups > ClassSearch.most_classes(scorer.edges, coarsest.groups) or scorer.n < 4 * found.groups:
         return None
     # Belief propagation takes the degrees as given, so what layers of degree save is no rival to its evidence.
-    layered = gain.leaves_a_tail and gain.on_edges < gain.saving
+    layered = gain.is_layered
     saving, candidates = gain.on_edges if layered else gain.saving, []
     models = ClassSearch(scorer.graph, scorer.degree_corrected, objective.given_sides, search.rng)
     if not models.may_be_tree_like:
@@ -122,6 +107,28 @@ def _likeliest_classes(search: Search, gain: _Gain) -> Classes | None:
         fewest = 0 if layered else found.groups - coarsest.groups
         candidates += models.from_nothing(search.groups or fewest, bool(search.groups))
     return models.convincing(candidates, saving)
+
+
+def _within_the_largest(search: Search, found: Partition) -> Classes | None:
+    """Faint classes in a block (one on each side) that holds most edges. A small clique must not hide them."""
+    scorer, sides = search.objective.scorer, search.objective.sides
+    if search.groups or found.groups == search.coarsest.groups:
+        return None
+    largest = [np.bincount(found.blocks[sides == side]).argmax() for side in range(search.coarsest.groups)]
+    members = np.isin(found.blocks, largest)
+    inside = members[scorer.ends[0]] & members[scorer.ends[1]]
+    if np.count_nonzero(inside) <= scorer.edges / 2:
+        return None
+    place = np.cumsum(members) - 1
+    sources, targets = (place[end[inside]] for end in scorer.ends)
+    graph = Graph.from_edges(sources, targets, int(place[-1]) + 1, scorer.directed)
+    models = ClassSearch(graph, scorer.degree_corrected, sides[members] if len(largest) > 1 else None, search.rng)
+    classes = models.convincing(models.from_nothing(0, False), 0) if models.may_be_tree_like else None
+    if classes is None:
+        return None
+    posterior = np.zeros((scorer.n, found.groups + len(classes.mixing)), np.float32)
+    posterior[~members, found.blocks[~members]], posterior[members, found.groups :] = 1, classes.posterior
+    return classes._replace(posterior=posterior)
 
 
 def _expected_nmi(blocks: np.ndarray, posterior: np.ndarray) -> float:

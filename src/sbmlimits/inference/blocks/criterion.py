@@ -31,6 +31,7 @@ class Criterion:
         self.degree_corrected: bool = checked("degree_corrected", degree_corrected)
         self.microcanonical: bool = checked_or_none("criterion", criterion) != "peixoto2013"
         self.graph, weights = as_graph(graph), checked("weights_as", weights)
+        self._settings = degree_corrected, criterion, weights
         self.n, self.directed = self.graph.n_nodes, self.graph.directed
         if self.n == 0:
             raise InputError("the graph has no nodes")
@@ -43,6 +44,10 @@ class Criterion:
         self.degrees = degrees if self.directed else degrees.sum(axis=0, keepdims=True)  # a row for each direction
         self.threads = thread_count() if self.edges > _WORTH_THREADS else 1
         self.covariates = _covariates(self.graph, weights)
+
+    def of(self, graph: Graph) -> "Criterion":
+        """The same criterion for another graph."""
+        return Criterion(graph, *self._settings)
 
     def length(self, *levels: np.ndarray) -> float:
         """Sigma = S + L, for the nodes' blocks and then the parents on each higher level."""
@@ -71,7 +76,11 @@ class Criterion:
 
     @cached_property
     def _pooled_weights(self) -> float:
-        return min(covariates.length(np.zeros(self.edges, np.intp)) for covariates in self.covariates.values())
+        return self.weights_length_by(np.zeros(self.edges, np.intp))
+
+    def weights_length_by(self, kinds: np.ndarray) -> float:
+        """Their least length, if each kind of edge has a law of its own."""
+        return min(covariates.length(kinds) for covariates in self.covariates.values())
 
     def _without_q(self, levels: Levels, sizes: np.ndarray, sums: np.ndarray) -> float:
         blocks, groups = levels[0], len(sizes)

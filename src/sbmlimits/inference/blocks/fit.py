@@ -38,8 +38,9 @@ class BlockFit:
     by_groups, partitions
         The shortest length seen at each number of blocks tried, and the blocks behind it.
     found_by
-        "description length"; "belief propagation", for classes that it finds better; or "degrees alone", for no
-        groups in a graph whose shortest description only ranks its degrees.
+        "description length"; "belief propagation", for classes that it finds better; "degrees alone", for no groups
+        in a graph whose shortest description only ranks its degrees; "degrees given", for groups that it would cut into
+        such ranks; or "pairs counted once", for groups that it would break up for their mutual edges.
     evidence
         From belief propagation, ln of the odds for its classes against none; otherwise None.
     weights_as
@@ -173,7 +174,7 @@ def _answer(
 ) -> tuple[Answer, dict[int, Partition]]:
     search, found = minimise(scorer, request, rng, advance)
     seen = dict(search.best)
-    return judged(search, found) if request.thorough else Answer(found), seen
+    return judged(search, found, request) if request.thorough else Answer(found), seen
 
 
 def _confidence(
