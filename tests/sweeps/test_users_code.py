@@ -44,6 +44,14 @@ def test_all_algorithms_see_the_same_graphs_whatever_one_does_to_them():
     assert list(errors.bp) == list(errors.z_last) and (errors.vandal == 0.5).all()
 
 
+def test_all_algorithms_are_scored_alike_and_keep_their_parameters():
+    nearly_even = {"model": "blocks", "sizes": [0.49, 0.51], "affinity": [[12, 3], [3, 12]], "n": 1000, "replicates": 6}
+    table = sweep({"analysis": "simulation", **nearly_even, "algorithm": ["bp", "bethe_hessian"]}).table
+    assert table.up_to_swap.all() and table.error.max() < 0.15
+    table = sweep(SIMULATION | LABELS | {"iterations": [0, 2], "algorithm": "label_spreading"}).table
+    assert list(table.iterations) == [0, 2]
+
+
 def test_adding_algorithms_reuses_the_points_of_belief_propagation():
     sweep(SIMULATION)
     sweep(SIMULATION | {"algorithm": ["bp", "label-spreading"]})
@@ -120,8 +128,11 @@ def test_arrays_become_rows_and_a_curve():
     assert [0, 3, 6] in [list(line.get_ydata()) for line in results.plot().axes[0].lines]
 
 
-def test_a_notebook_function_is_known_by_all_that_it_reads():
-    source = "K = {}\ndef g(x):\n    return K * x\ndef f(x):\n    return {{'y': g(x)}}"
+@pytest.mark.parametrize("decorator", ["", "@functools.cache", "@functools.lru_cache(8)"])
+def test_a_notebook_function_is_known_by_all_that_it_reads(decorator):
+    source = (
+        "import functools\nK = {}\n" + decorator + "\ndef g(x):\n    return K * x\ndef f(x):\n    return {{'y': g(x)}}"
+    )
     for factor, padding, total in ((2, "", 1), (2, "\n\n", 1), (3, "", 2)):
         assert sweep({"analysis": typed(padding + source.format(factor)), "x": 5}).table.y[0] == 5 * factor
         assert stored() == total

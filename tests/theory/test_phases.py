@@ -126,3 +126,40 @@ def test_each_point_has_its_own_degree_correction():
     assert table.error.tolist() == pytest.approx(table.predicted_error.tolist(), abs=0.01)
     assert table.overlap.tolist() == pytest.approx((1 - 2 * table.error).tolist())
     assert sl.sweep(study | {"degree_corrected": True}).table.predicted_error.isna().all()
+
+
+def test_a_two_mode_model_has_the_thresholds_of_what_lies_within_its_sides():
+    found = sl.thresholds_along(lambda c: sl.Bipartite(4, c, 6), 0.55, 0.9)
+    assert found.continuous and found.bp == pytest.approx((1 + 6**-0.5) / 2)
+    assert [sl.phase(sl.Bipartite(4, c, 6)).name for c in (0.6, 0.85)] == ["impossible", "easy"]
+
+
+@pytest.mark.parametrize(
+    ("groups", "low", "high"), [(10, 8.77, 8.82), (10, 8.9, 9.5), (10, 11, 12), (10, 5, 6), (2, 3, 5), (2, 0.5, 1.5)]
+)
+def test_the_phase_is_known_where_the_thresholds_lie_outside_the_range(groups, low, high):
+    found, middle = sl.thresholds_along(lambda mu: sl.Symmetric(mu, groups=groups), low, high), (low + high) / 2
+    assert found.phase(middle) == sl.phase(sl.Symmetric(middle, groups=groups)).name
+
+
+def test_a_phase_that_is_hard_without_labels_has_no_threshold_at_the_first_few():
+    found = sl.thresholds_along(lambda share: (sl.Symmetric(9, groups=10), noisy(0.1, share, 10)), 0, 0.2)
+    assert (found.dynamic, found.it, found.phase(0)) == (None, None, "hard")
+    assert len(sl.fixed_points(sl.Symmetric(9, groups=10), noisy(0.1, 1e-8, 10))) == 3
+
+
+def test_a_range_with_a_transition_at_each_end_is_refused():
+    with pytest.raises(sl.InputError, match="both eases and hardens"):
+        sl.thresholds_along(lambda c: sl.Planted(5, c, 14), 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "side", "twins"),
+    [
+        (sl.BlockModel([0.25, 0.25, 0.5], [[20, 2, 2], [2, 20, 2], [2, 2, 20]]), None, 1 / 2),
+        (sl.Symmetric(10, groups=3), sl.SideInfo([[0.9, 0.1], [0.1, 0.9], [0.1, 0.9]]), 2 / 3),
+    ],
+)
+def test_nothing_names_classes_that_are_interchangeable(model, side, twins):
+    found = sl.density_evolution(model, side)
+    assert found.error == pytest.approx(twins / 2, abs=0.01) and not found.stable and found.error_broken < 0.02

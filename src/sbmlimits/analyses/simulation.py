@@ -30,6 +30,9 @@ def compute(point: Point) -> Result:
 
     drawn = sample_at(point)
     posterior, result = _run_other(point, drawn) if "algorithm" in point else _run_propagation(point, drawn)
+    result.setdefault("iterations", point.get("iterations"))  # the prediction goes by it, whichever algorithm ran
+    unlabelled = drawn.side is None or not drawn.side.informative
+    result["up_to_swap"] = unlabelled or drawn.model.has_unnamed_classes(drawn.side)
     best_named = scores.aligned(posterior, drawn.truth)
     result["error_up_to_swap"] = scores.error(best_named, drawn.truth)
     posterior = best_named if result["up_to_swap"] else posterior
@@ -49,12 +52,7 @@ def _run_propagation(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
     beliefs = belief_propagation(
         drawn.graph, drawn.observed, drawn.model, drawn.side, seed=algorithm_seed(point), **options
     )
-    up_to_swap = drawn.model.has_unnamed_classes(drawn.side)
-    return beliefs.posterior, {
-        "iterations": beliefs.iterations,
-        "converged": beliefs.converged,
-        "up_to_swap": up_to_swap,
-    }
+    return beliefs.posterior, {"iterations": beliefs.iterations, "converged": beliefs.converged}
 
 
 def _run_other(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
@@ -66,12 +64,10 @@ def _run_other(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
     more = algorithm.asked(point["offered"]) if callable(algorithm) else {}
     answer = function(given.graph, given.observed, given.model, given.side, algorithm_seed(point) % 2**32, **more)
     answer = _checked_answer(getattr(answer, "posterior", answer), str(getattr(algorithm, "name", algorithm)), drawn)
-    unlabelled = drawn.side is None or not drawn.side.informative
-    result: Result = {"up_to_swap": unlabelled or drawn.model.has_unnamed_classes(drawn.side)}
     if answer.ndim == 2:
-        return answer / answer.sum(axis=1, keepdims=True), result
+        return answer / answer.sum(axis=1, keepdims=True), {}
     # As beliefs, bare classes would be sure and sometimes wrong, and so score no information at all.
-    return np.eye(drawn.model.groups)[answer], result | {"information": scores.mutual_information(answer, drawn.truth)}
+    return np.eye(drawn.model.groups)[answer], {"information": scores.mutual_information(answer, drawn.truth)}
 
 
 def _checked_answer(answer: Any, name: str, drawn: Sample) -> np.ndarray:

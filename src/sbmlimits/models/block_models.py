@@ -104,6 +104,20 @@ class Model:
         """Whether some classes can be told apart only by breaking a symmetry, and so only up to a swap."""
         return has_twins(side_for(self.groups, side).profiles(), self.class_degrees())
 
+    def families(self, side: SideInfo | None) -> np.ndarray:
+        """A number for each class, shared by those that look alike however far one walks (colour refinement)."""
+        looks, count = side_for(self.groups, side).profiles(), 0
+        couplings = [coupling / coupling.max() for coupling in self.couplings()] if self.degree else []
+        while (found := np.unique(looks.round(9), axis=0, return_inverse=True)[1].ravel()).max() >= count:
+            count = found.max() + 1
+            shares = np.eye(count)[found] * self.sizes[:, None]
+            looks = np.column_stack([found, *(coupling @ shares for coupling in couplings)])
+        return found
+
+    def within_sides(self) -> "Model":
+        """What is left to find once a two-mode model's sides are known, as they are from any connected graph."""
+        return self
+
     def kesten_stigum(self, n: int | None = None) -> float:
         """Above 1, the trivial fixed point is unstable, and the graph alone reveals the classes.
 
@@ -330,6 +344,10 @@ class Bipartite(Planted):
             raise InputError(f"a bipartite model needs an even number of groups, at least 4, not {self.groups}")
         pairs = Planted(self.groups // 2, self.c, 2 * degree).affinity
         return np.kron(pairs, 1 - np.eye(2))
+
+    def within_sides(self) -> Model:
+        assert self.degree is not None
+        return Planted(self.groups // 2, self.c, self.degree, self.directed, self.degree_exponent)
 
 
 class BlockModel(Model):

@@ -238,10 +238,10 @@ class EqualClasses(Recursion):
 
         scan = np.geomspace(1e-3, 200, 110)
         rising = np.diff([self.load(v) for v in scan]) > 0 if self.gain else np.zeros(1)
-        return [
-            minimize_scalar(lambda v, up=rising[at]: self.load(v) * (-1 if up else 1), bounds=scan[[at, at + 2]]).x
-            for at in np.flatnonzero(np.diff(rising))
-        ]
+        turns = [(rising[at], scan[[at, at + 2]]) for at in np.flatnonzero(np.diff(rising))]
+        if self.gain and not self.silent and not rising[0]:  # the load starts at 0, so faint labels put a peak below
+            turns.insert(0, (True, np.array([0, scan[1]])))
+        return [minimize_scalar(lambda v, up=up: self.load(v) * (-1 if up else 1), bounds=ends).x for up, ends in turns]
 
 
 def recursion_for(model: Model, side: SideInfo | None) -> Recursion:

@@ -15,7 +15,7 @@ from sbmlimits.parameters import Parameter, checked, checked_or_none
 from sbmlimits.theory.evolution import Evolution, described
 from sbmlimits.theory.gaussian import Recursion
 from sbmlimits.theory.roots import root
-from sbmlimits.theory.solver import Outcome, Solver, check_solvable, solver_for
+from sbmlimits.theory.solver import PUSH, Outcome, Solver, check_solvable, solver_for
 from sbmlimits.theory.transition import Thresholds, thresholds
 
 _END = Parameter("an end of the range", "number", "", low=-math.inf)
@@ -64,14 +64,15 @@ def phase(model: Model, side: SideInfo | None = None, n: int | None = None, seed
         if solver.free_energy(informed) < solver.free_energy(reached):
             return Phase("hard", bp, described(model, solver, informed, informed=True))
         return Phase("impossible", bp, bp)
+    detectable = model.within_sides().kesten_stigum(n) > 1
     if solver.silent and model.groups > 1:
-        return Phase("impossible" if bp.stable else "easy", bp, bp)
+        return Phase("easy" if detectable and not bp.stable else "impossible", bp, bp)
     if isinstance(model, Hidden):
         name = thresholds(model.fraction, side, model.degree).phase(model.lambda_)
         return Phase("impossible" if name == "hard" else name, bp, bp)
     if isinstance(solver, Recursion) and (turns := solver.turning_points()):
         return Phase("easy" if start.state > turns[0] else "impossible", bp, bp)
-    return Phase("easy" if model.kesten_stigum(n) > 1 else "smooth", bp, bp)
+    return Phase("easy" if detectable else "smooth", bp, bp)
 
 
 def thresholds_along(
@@ -116,7 +117,7 @@ def thresholds_along(
             made = family(x)
             made = made if isinstance(made, tuple) else (made, side)
             check_solvable(made[0], made[1], n)
-        return made
+        return made if made[1] is not None and made[1].informative else (made[0].within_sides(), None)
 
     @cache
     def solver(x: float) -> Any:
@@ -161,6 +162,9 @@ def _along_recursion(recursion: Callable[[float], Recursion], scan: list[float])
         return recursion(x).potential(stuck.variance) - recursion(x).potential(free.variance)
 
     rising = fold(scan[0])[0] > fold(scan[-1])[0]
+    worst, hardest = scan[0 if rising else -1], None
+    if fold(worst)[2] or recursion(worst).silent:
+        hardest = "easy" if fold(worst)[0] < 1 else "hard" if advantage(worst) > 0 else "impossible"
     bp, dynamic = (_crossing(lambda x, end=end: fold(x)[end] - 1, scan, 1e-9) for end in (0, 1))  # type: ignore[misc]
     if bp is not None and recursion(bp).silent and not fold(bp)[2]:
         return Thresholds(bp, bp, bp, rising, continuous=True)
@@ -168,11 +172,13 @@ def _along_recursion(recursion: Callable[[float], Recursion], scan: list[float])
     inside = [x for x in (scan[0], scan[-1]) if fold(x)[2] and fold(x)[0] > 1 > fold(x)[1]]
     ends = sorted([*inside, *(x for x in (bp, dynamic) if x is not None)])
     if len(ends) < 2:
-        return Thresholds(bp, None, dynamic, rising)
+        return Thresholds(bp, None, dynamic, rising, hardest=hardest)
     margin = 1e-6 * (ends[-1] - ends[0])
     it = _crossing(advantage, [ends[0] + margin, ends[-1] - margin], 1e-9)
     # Next to the end of a transition, the free energies differ by less than rounding.
-    return Thresholds(bp, sum(ends) / 2 if it is None and not inside else it, dynamic, rising, jumps=True)
+    return Thresholds(
+        bp, sum(ends) / 2 if it is None and not inside else it, dynamic, rising, jumps=True, hardest=hardest
+    )
 
 
 class _Hysteresis:
@@ -187,11 +193,17 @@ class _Hysteresis:
     ) -> None:
         self.solver, self.scan = solver, scan
         self.found: dict[float, tuple[Outcome, Outcome]] = {}
-        self.silent = all(solver(x).silent for x in scan)
+        self.in_transit: dict[float, bool] = {}
+        silent = all(solver(x).silent for x in scan)
+        # Past the first instability there may be further ones, within the groups that it has found.
+        self.push = PUSH if silent and all(stability(x) > 1 for x in scan) else 0.0
+        self.silent = silent and not self.push
         self.kesten_stigum = _crossing(lambda x: stability(x) - 1, scan, 1e-10) if self.silent else None
         self.unstable = lambda x: self.silent and stability(x) > 1
         if self.silent:
-            self.rising = stability(scan[-1]) > stability(scan[0])
+            self.rising, weakest = stability(scan[-1]) > stability(scan[0]), min(scan, key=stability)
+            if weakest != (end := scan[0 if self.rising else -1]) and self.is_split(end):
+                raise InputError(f"recovery both eases and hardens in this range; end it near {weakest:g}")
         else:
             self.rising = sum(end.information for end in self.ends(scan[-1])) > sum(
                 end.information for end in self.ends(scan[0])
@@ -201,7 +213,7 @@ class _Hysteresis:
         """Of the uninformed and of the informed start, once they have met or both have stalled."""
         if x not in self.found:
             solver = self.solver(x)
-            runs = [solver.run(start, 0 if self.silent and not start else _STRIDE) for start in (0, 1)]
+            runs = [solver.run(start, 0 if self.silent and not start else _STRIDE) for start in (self.push, 1)]
             moving = [not self.silent, True]
             for _ in range(_STRIDES):
                 if runs[1].information - runs[0].information < _JUMP * solver.entropy / 2 or not any(moving):
@@ -210,7 +222,7 @@ class _Hysteresis:
                     before, runs[start] = runs[start], solver.run(0, _STRIDE, runs[start])
                     levels = [np.mean(run.trace()["information"]) for run in (before, runs[start])]
                     moving[start] = (levels[1] - levels[0]) * (-1) ** start > 1e-4 * solver.entropy
-            self.found[x] = runs[0], runs[1]
+            self.found[x], self.in_transit[x] = (runs[0], runs[1]), any(moving)
         return self.found[x]
 
     def is_split(self, x: float) -> bool:
@@ -249,11 +261,13 @@ class _Hysteresis:
     def thresholds(self) -> Thresholds:
         inside, bound = self.a_split(), self.kesten_stigum
         if inside is None:
-            return Thresholds(bound, bound, bound, self.rising, continuous=bound is not None)
+            short = "easy" if self.push else "impossible" if self.silent else None
+            return Thresholds(bound, bound, bound, self.rising, continuous=bound is not None, hardest=short)
         hardest, easiest = self.scan[:: (_SCAN - 1) * (1 if self.rising else -1)]
         dynamic = self.edge(inside, self._nearest_whole(inside, hardest), self.is_split)
         bp = bound if self.silent else self.edge(inside, self._nearest_whole(inside, easiest), self.is_split)
         split = sorted((x for x in self.found if self.is_split(x)), reverse=not self.rising)
+        split = [x for x in split if not self.in_transit[x]] or split  # only a fixed point has a free energy
 
         @cache
         def advantage(x: float) -> float:
@@ -273,7 +287,8 @@ class _Hysteresis:
                 first, last = (it, last) if advantage(it) < 0 else (first, it)
         elif dynamic is not None and bp is not None:  # the stretch is too short to show a change of sign
             it = first if min(advantage(first), advantage(last)) > 0 else (dynamic + bp) / 2
-        return Thresholds(bp, it, dynamic, self.rising, jumps=True)
+        short = "hard" if it is None and dynamic is None and advantage(first) > 0 else "impossible"
+        return Thresholds(bp, it, dynamic, self.rising, jumps=True, hardest=short)
 
     def _nearest_whole(self, inside: float, end: float) -> float:
         """The nearest known x towards `end` at which the two starts meet; failing that, the end."""

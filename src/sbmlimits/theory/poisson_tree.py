@@ -23,7 +23,7 @@ from sbmlimits.theory.solver import Outcome
 CERTAIN = 50.0  # a log likelihood ratio beyond this counts as infinite
 TOLERANCE = 1e-7
 MAX_ITERATIONS = 20_000
-PUSH = 1e-4  # share of nodes revealed, at iteration 0 only, to leave an unstable fixed point
+_PUSH = 1e-4  # share of nodes revealed, at iteration 0 only, to leave an unstable fixed point
 _FEW_SYMBOLS = 8  # more are convolved with the graph's law on a grid, and not each taken with it in turn
 _GRID = 0.04
 _TAIL = 32  # the grid leaves out a mass of e^-32
@@ -262,7 +262,7 @@ class PoissonTree:
         return dict(zip(("error", "information"), np.array(rows).T, strict=True))
 
     def broken(self, symmetric: Outcome) -> Outcome | None:
-        return self.run(PUSH, None) if self.silent and self.model.kesten_stigum() > 1 + 1e-12 else None
+        return self.run(_PUSH, None) if self.silent and self.model.kesten_stigum() > 1 + 1e-12 else None
 
     def free_energy(self, outcome: Outcome) -> float:
         return bethe_potential(outcome.state, self.affinity, self.model.sizes)

@@ -19,13 +19,12 @@ from sbmlimits.models import Model, SideInfo
 from sbmlimits.simd import LANES
 from sbmlimits.theory import _pools
 from sbmlimits.theory.channel import information
-from sbmlimits.theory.solver import Outcome
+from sbmlimits.theory.solver import PUSH, Outcome
 from sbmlimits.threads import in_threads
 
 RELATIVE_ERROR, ABSOLUTE_ERROR = 5e-3, 2e-4  # by default, the standard error is under the larger of these
 MAX_ITERATIONS = 3000
 POOLS, POOL_SIZE = 10, 16384
-PUSH = 1e-2  # the share of nodes revealed, once, to leave an unstable fixed point
 _SCOUTS = 3
 _BIAS = 2.0  # at most, over the size of a pool
 _MARGIN = 0.6  # stopping just at the target would favour runs whose spread is small by chance
@@ -47,6 +46,7 @@ class Pool:
     def __init__(self, solver: "PopulationDynamics", seed: Any, beliefs: np.ndarray | None) -> None:
         self.solver, self.rng = solver, np.random.default_rng(seed)
         self.history: list[np.ndarray] = []
+        self.symmetric = True
         groups, size = solver.groups, len(solver.weights)
         self.beliefs = np.empty((groups, size), np.float32) if beliefs is None else beliefs.copy()
         self._rates, self._logs = np.empty((2, groups, size * len(solver.couplings)), np.float32)
@@ -58,11 +58,12 @@ class Pool:
 
     def copy(self, seed: Any) -> "Pool":
         twin = Pool(self.solver, seed, self.beliefs)
-        twin.history = list(self.history)
+        twin.history, twin.symmetric = list(self.history), self.symmetric
         return twin
 
     def reveal(self, share: float) -> None:
         """Tell this share of members their class, drawn from their own belief."""
+        self.symmetric = False
         told = np.flatnonzero(self.rng.random(self.beliefs.shape[1]) < share)
         cumulative = np.cumsum(self.beliefs[:, told], axis=0)
         classes = (self.rng.random(len(told)) * cumulative[-1] > cumulative).sum(axis=0)
@@ -92,6 +93,8 @@ class Pool:
                 terms = (by_degree[: hear * len(by_degree)], means[r], mixing, _normals())
                 _pools.grow(pools, chosen, *terms, self._seed(), solver.starts[r] // LANES, target, sums)
             totals += sums.sum(axis=1) * solver.weights[solver.starts[r]]
+        if self.symmetric and solver.symmetrise is not None:  # or rounding errors would grow, and name the classes
+            self.beliefs[:] = solver.symmetrise @ self.beliefs
         self.history.append(totals / [1, _BITS])
 
     def _seed(self) -> np.uint64:
@@ -183,6 +186,9 @@ class PopulationDynamics:
         ]
         flat = [np.ptp(coupling @ self.sizes) <= 1e-9 * self.mean_degree for coupling in couplings]
         self.silent = not side.informative and all(flat)
+        families = np.arange(self.groups) if self.alike else model.families(side)
+        shared = (families[:, None] == families) * self.sizes[:, None]
+        self.symmetrise = (shared / shared.sum(axis=0)).astype(np.float32) if families.max() + 1 < self.groups else None
         self.signal = 0.0 if couplings else model.gaussian_limit()[1] * self.groups / 2  # mu^2
         self.prior_covariance = np.diag(self.sizes) - np.outer(self.sizes, self.sizes)
 
@@ -239,6 +245,7 @@ class PopulationDynamics:
         for pool in pools:
             if fits and after:
                 pool.history.append(after.state[0].history[-1])
+                pool.symmetric &= after.state[0].symmetric
             else:
                 pool.step(hear=False)
             if revealed:

@@ -10,6 +10,7 @@ from sbmlimits.models.block_models import checked_model
 
 MAX_SAMPLED_DEGREE = 20_000  # for population dynamics, whose time grows with it
 MAX_SAMPLED_GROUPS = 200  # unless they are all alike
+PUSH = 1e-2  # the share of nodes revealed, once, for a pool to leave an unstable fixed point
 
 
 @dataclass

@@ -28,6 +28,7 @@ class Thresholds:
     rising: bool = field(default=True, repr=False)
     continuous: bool = False
     jumps: bool = field(default=False, repr=False, compare=False)  # also where the range ends before a threshold
+    hardest: str | None = field(default=None, repr=False, compare=False)  # the phase short of all that are in range
 
     @property
     def has_transition(self) -> bool:
@@ -35,11 +36,9 @@ class Thresholds:
 
     def phase(self, lambda_: float) -> str:
         """One of easy, hard and impossible; or smooth, where there is no transition."""
-        if not self.has_transition:
-            return "smooth"
         past = [edge is not None and (lambda_ > edge if self.rising else lambda_ < edge) for edge in (self.bp, self.it)]
-        hard = past[1] or (self.it is None and self.dynamic is None)
-        return "easy" if past[0] else "hard" if hard else "impossible"
+        short = self.hardest or ("impossible" if self.has_transition else "smooth")
+        return "easy" if past[0] else "hard" if past[1] else short
 
 
 class Curve(Protocol):

@@ -1,6 +1,7 @@
 """Functions that are passed as objects, as from a notebook."""
 
 import dis
+import functools
 import hashlib
 import io
 import os
@@ -47,7 +48,8 @@ class Snapshot(UserFunction):
         self.records, self.folders = records, [Path.cwd()]
         try:
             with _own_modules_by_value():
-                self._pickled = cloudpickle.dumps(function)
+                _Pickler(stream := io.BytesIO()).dump(function)
+            self._pickled = stream.getvalue()
             self.content, imports = _describe(function)
         except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
             self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
@@ -58,6 +60,20 @@ class Snapshot(UserFunction):
 
     def _load(self) -> Callable[..., Any]:
         return pickle.loads(self._pickled) if self.portable else self._original
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A cached function would be pickled by its name, which says nothing about its code."""
+        if isinstance(value, functools._lru_cache_wrapper):
+            module = sys.modules.get(value.__module__)
+            if value.__module__ == "__main__" or module is None or is_own(vars(module).get("__file__")):
+                return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 @contextmanager
@@ -82,7 +98,7 @@ def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
     """A hash of the function that ignores where it was typed, and the modules that its body imports."""
     imports: list[str] = []
 
-    class Describer(cloudpickle.Pickler):
+    class Describer(_Pickler):
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, str):  # or the hash would depend on which equal strings are one object
                 return value.encode(errors="backslashreplace").removeprefix(f"{Path.cwd()}{os.sep}".encode())
