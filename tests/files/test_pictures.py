@@ -100,3 +100,11 @@ def test_a_fit_shows_mean_weights_on_a_level_that_can_be_seen(figures, tmp_path,
     hierarchy.save_fit(path, graph, levels, pd.DataFrame({"groups": [1, blocks], "sigma_b": [0, -5]}), weighted=True)
     expected = np.kron(3 * np.eye(3) - 1, np.ones((2, 2) if blocks == 6 else 1))
     assert np.asarray(figures[0].axes[0].images[0].get_array()) == pytest.approx(expected, abs=0.02)
+
+
+def test_signs_and_directions_show():
+    graph = sl.as_graph([("a", "b", 1), ("b", "c", -1), ("c", "a", 1)], directed=True)
+    links, arrows, *_ = sl.plot_network(graph).axes[0].collections
+    assert [dashes is not None for _, dashes in links.get_linestyles()] == [False, True, False]
+    steps = np.diff(links.get_segments(), axis=1)[:, 0]
+    assert np.column_stack([arrows.U, arrows.V]) == pytest.approx(steps / np.linalg.norm(steps, axis=1, keepdims=True))

@@ -5,6 +5,7 @@ import io
 import re
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import igraph
 import networkx as nx
@@ -277,3 +278,51 @@ def test_a_matrix_keeps_a_word_and_loses_its_totals(tmp_path):
 
 def test_only_some_pairs_in_a_list_may_have_a_weight():
     assert sl.as_graph([("a", "b"), ("b", "c", 2.5)]).weights.tolist() == [1, 2.5]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda table: table.to_csv(index=False),
+        lambda table: table.to_csv(header=False),
+        lambda table: table.to_csv(index_label="node"),
+        lambda table: table.rename(index="p {}".format, columns="P.{}".format).iloc[:, ::-1].to_csv(),
+    ],
+)
+@pytest.mark.parametrize("ids", [range(1, 21), range(103, 163, 3)])
+def test_a_matrix_with_numbers_for_names(write, saved, ids):
+    table = pd.DataFrame(nx.to_numpy_array(network(20, False, True), dtype=int), ids, ids)
+    graph = sl.read_graph(write(saved(table)), **({"format": "matrix"} if "p 1" in saved(table) else {}))
+    assert [name.removeprefix("p ") for name in graph.nodes] == list(map(str, ids))
+    assert not graph.directed and np.array_equal(graph.to_scipy(weighted=True).toarray(), table)
+
+
+@pytest.mark.parametrize("prefix", ["", "sp"])
+def test_an_incidence_table_with_numbers_for_names(write, prefix):
+    visits = np.random.default_rng(0).integers([1, 101], [31, 113], (200, 2))
+    table = pd.crosstab(visits[:, 0], visits[:, 1], rownames=["site"], colnames=["species"])
+    for graph in (
+        sl.read_graph(write(table.add_prefix(prefix).to_csv()), format="incidence"),
+        sl.as_graph(table, bipartite=True),
+    ):
+        assert np.array_equal(graph.to_scipy(weighted=True).toarray()[:30, 30:], table)
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("printed", [str, lambda edge: f"{list(edge)},"])
+def test_edges_as_python_prints_them(write, named, printed):
+    graph = network(20, named, True)
+    assert links(sl.read_graph(write("\n".join(map(printed, graph.edges(data="weight")))))) == links(graph)
+
+
+def test_points_that_may_part_thousands_are_a_question(write):
+    with pytest.raises(sl.InputError, match=r"thousands separators in weights such as 1\.200"):
+        sl.read_graph(write("source;target;weight\na;b;950\nb;c;1.200\n"))
+    assert sl.read_graph(write("source;target;weight\na;b;950\nb;c;1.2\n")).weights.tolist() == [950, 1.2]
+
+
+def test_weights_and_directions_under_other_names(write):
+    assert sl.as_graph(nx.Graph([(0, 1, {"Count": 3, "year": 1999})])).weights.tolist() == [3]
+    assert "--directed" in " ".join(sl.read_graph(write("Source,Target,Type\na,b,Directed\n")).cleaning.notes)
+    counted = sl.Graph.from_edges([0, 0, 1], [1, 1, 2], 3, directed=True)
+    assert replace(counted, weights=np.log1p(counted.weights)).undirected().weights == pytest.approx(np.log([3, 2]))

@@ -13,11 +13,11 @@ from sbmlimits.errors import InputError, suggestion
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.edge_lists import choose_columns, from_ends
 from sbmlimits.io.matrices import MAX_DECLARED_NODES, from_matrix
+from sbmlimits.io.names import WEIGHT, is_named
 from sbmlimits.io.options import Reading, Row
 from sbmlimits.io.tables import Table
 from sbmlimits.io.text import HEAD_ROWS
 
-_WEIGHT_ATTRIBUTES = ("weight", "Weight", "value")
 _SIDE_ATTRIBUTES = ("bipartite", "type")  # networkx's and igraph's
 
 
@@ -162,11 +162,8 @@ def _with_attributes(
     of_edges: dict[str, list],
     reading: Reading,
 ) -> Graph:
-    name = (
-        next((name for name in _WEIGHT_ATTRIBUTES if name in of_edges), None)
-        if reading.weight is None
-        else reading.weight
-    )
+    usual = (name for pattern in ("weight", "value", WEIGHT) for name in of_edges if is_named(str(name), pattern))
+    name = next(usual, None) if reading.weight is None else reading.weight
     if name is not None and name not in of_edges:
         raise InputError(
             f"the edges have no attribute {name!r}; {suggestion(name, of_edges) if of_edges else 'they have none'}"
@@ -205,7 +202,8 @@ def _from_frame(frame: pd.DataFrame, reading: Reading) -> Graph:
     if numeric and reading.columns is None and frame.shape[1] > 2:
         if len(frame) == frame.shape[1] and set(frame.index) == set(frame.columns):
             return from_matrix(frame[frame.index].to_numpy(float, na_value=0), reading, frame.index)
-        if reading.bipartite and not isinstance(frame.index, pd.RangeIndex) and frame.index.dtype.kind not in "iu":
+        # A crosstab names its columns' axis. Without that, an index of whole numbers may only count edges.
+        if reading.bipartite and (frame.columns.name is not None or frame.index.dtype.kind not in "iu"):
             return from_matrix(frame.to_numpy(float, na_value=0), reading, frame.index, frame.columns)
     names = None if all(isinstance(name, int) for name in frame.columns) else [str(name) for name in frame.columns]
     top = frame.head(HEAD_ROWS).astype(object).itertuples(index=False)

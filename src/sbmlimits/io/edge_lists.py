@@ -14,7 +14,15 @@ from sbmlimits.graphs.graph import Graph
 from sbmlimits.io import names as usual
 from sbmlimits.io._interning import intern
 from sbmlimits.io.options import Reading, question
-from sbmlimits.io.spreadsheet import MISSING, NUMBER, is_amount, is_number, unescape, with_decimal_points
+from sbmlimits.io.spreadsheet import (
+    MISSING,
+    NUMBER,
+    dotted_thousands,
+    is_amount,
+    is_number,
+    unescape,
+    with_decimal_points,
+)
 from sbmlimits.io.tables import Table
 from sbmlimits.io.text import HEAD_ROWS
 
@@ -47,7 +55,11 @@ def choose_columns(table: Table, reading: Reading) -> tuple[tuple[int, int], int
         if reading.format is None and not (table.names and usual.usual_columns(table.names, reading)):
             _refuse_other_shapes(table, ends, reading)
     weight = _weight_column(table, ends, reading)
-    reading.pass_over("columns", map(table.title, table.others([*ends, weight])))
+    reading.pass_over("columns", map(table.title, others := table.others([*ends, weight])))
+    if reading.directed is None and any(
+        {cell.lower() for cell in table.cells(at)} == {"directed"} for at in others[:20]
+    ):
+        reading.notes.append("The edges are marked as directed; --directed keeps their directions.")
     return ends, weight
 
 
@@ -185,13 +197,13 @@ def _weight_column(table: Table, ends: tuple[int, int], reading: Reading) -> int
 
 def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading: Reading) -> np.ndarray:
     text, title = columns[2], table.title(column)
+    if reading.separator == ";" and (example := dotted_thousands(text)):
+        raise _thousands_question(example)
     try:
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
         if (cells := with_decimal_points(text, reading.separator)) is None:
-            example = text.filter(pc.match_substring(text, ","))[0]
-            doubt = f"cannot tell decimal marks from thousands separators in weights such as {example}"
-            raise question(doubt, "a file with decimal points and no other marks", "--no-weights") from None
+            raise _thousands_question(text.filter(pc.match_substring(text, ","))[0].as_py()) from None
         cells = pc.utf8_ltrim(cells, "+")
         known = pc.or_(pc.match_substring_regex(cells, f"^{NUMBER}$"), pc.is_in(pc.utf8_lower(text), pa.array(MISSING)))
         values = pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, pc.if_else(known, "nan", "inf"))
@@ -208,6 +220,11 @@ def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading:
         f"Weights are from column {title}" + f"; {missing:,} rows have none, and count 1" * bool(missing) + "."
     )
     return weights
+
+
+def _thousands_question(example: str) -> InputError:
+    doubt = f"cannot tell decimal marks from thousands separators in weights such as {example}"
+    return question(doubt, "a comma-separated file with decimal points and no other marks", "--no-weights")
 
 
 def _one_spelling(ids: pa.ChunkedArray, reading: Reading) -> pa.ChunkedArray:

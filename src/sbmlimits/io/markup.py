@@ -66,13 +66,15 @@ def read_xml(data: bytes, reading: Reading) -> Graph:
         raise
     except (networkx.NetworkXError, *_FAULTS) as error:
         raise InputError(f"cannot read it as {name}: {error}") from None
+    drawn: set[str] = set()
     for kind, records in (
         ("node", network.nodes.values()),
         ("edge", (record for *_, record in network.edges(data=True))),
     ):
         for record in records:
             record.update({**network.graph.get(f"{kind}_default", {}), **record})
-            record.pop("viz", None)
+            drawn |= record.pop("viz", {}).keys()
+    reading.pass_over("drawing", sorted(drawn))
     graph = from_networkx(network, reading)
     return _under_text_ids(graph) if name == "GEXF" else graph
 

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.edge_lists import two_mode
-from sbmlimits.io.names import TOTAL, is_named
+from sbmlimits.io.names import NODE, TOTAL, is_named, kind_of
 from sbmlimits.io.options import Reading, Row, question
 from sbmlimits.io.spreadsheet import MISSING, is_amount, is_number
 from sbmlimits.io.text import Text, usual_width
@@ -92,10 +93,12 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     if all(not row.cells[-1] for row in rows):
         first, *below = rows = [Row(row.line, row.cells[:-1]) for row in rows]
     short = bool(below) and len(first.cells) == len(below[0].cells) - 1
-    numbering = len(rows) == len(first.cells) + 1 and first.cells == list(_numbered(len(first.cells), 0))
-    named = not all(map(_is_entry, first.cells[1:])) or short or numbering
-    corner = not first.cells[0] and all(first.cells[1:]) and all(row.cells[0] for row in below)
-    same = len(set(first.cells[1:])) == len(below) > 2 and first.cells[1:] == [row.cells[0] for row in below]
+    sides = [row.cells[0] for row in below]
+    numbering = len(rows) == len(first.cells) + 1 and _counts_up(first.cells)
+    titled = not _is_entry(first.cells[0]) and _counts_up(sides)
+    named = not all(map(_is_entry, first.cells[1:])) or short or numbering or titled
+    corner = not first.cells[0] and all(first.cells[1:]) and all(sides)
+    same = len(set(first.cells[1:])) == len(below) > 2 and first.cells[1:] == sides
     header = (
         (named or corner or (same and not is_number(first.cells[0])))
         if text.reading.header is None
@@ -104,6 +107,9 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     body = below if header else rows
     indexed = short or (header and (corner or same)) or not all(_is_entry(row.cells[0]) for row in body)
     width = max((len(row.cells) for row in rows), default=0)
+    if not indexed and (width != len(body) or reading.format == "incidence"):
+        indexed = _has_numbers_for_names(body, first.cells[0] if header else "")
+        reading.notes.extend(["The first column names the rows."] * indexed)
     values = np.zeros((len(body), width - indexed))
     for target, row in zip(values, body, strict=True):
         cells = row.cells[indexed:]
@@ -124,6 +130,23 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     return values.T, row_ids, column_ids
 
 
+def _counts_up(cells: list[str]) -> bool:
+    """Whether these are ids in order: 0 or 1 and the next ones, or more rising whole numbers than chance gives."""
+    if len(cells) < 3 or not all(cell.isdecimal() for cell in cells):
+        return False
+    steps = [int(after) - int(before) for before, after in pairwise(cells)]
+    return min(steps) > 0 and (len(cells) > 5 or (max(steps) == 1 and int(cells[0]) < 2))
+
+
+def _has_numbers_for_names(rows: list[Row], title: str) -> bool:
+    """Whether the first column has ids: in order, or all different under such a title or beside columns that repeat."""
+    cells, *others = zip(*(row.cells for row in rows), strict=False) if rows else [()]
+    if not others or len(set(cells)) < len(cells) or not all(cell.isdecimal() for cell in cells):
+        return False
+    apart = len(cells) > 9 and all(len(set(column)) < len(cells) * 2 / 3 for column in others)
+    return _counts_up(list(cells)) or apart or is_named(title, NODE) or (bool(kind_of(title)) and title[-1].isalpha())
+
+
 def _without_margins(
     values: np.ndarray, ids: pd.Index | None, noun: str, reading: Reading
 ) -> tuple[np.ndarray, pd.Index | None]:
@@ -136,12 +159,21 @@ def _without_margins(
     return values[~margin], ids[~margin]
 
 
+def _matching_columns(rows: pd.Index, columns: pd.Index) -> np.ndarray | slice:
+    """Each row's column: by name, in any case and punctuation, or else by position."""
+    for spelt in (str, str.casefold, lambda name: re.sub(r"[\W_]", "", name.casefold())):
+        wanted, given = rows.map(spelt), columns.map(spelt)
+        if given.is_unique and set(wanted) == set(given):
+            return given.get_indexer(wanted)
+    return slice(None)
+
+
 def read_text_matrix(text: Text, reading: Reading) -> Graph:
     """Rows and columns without names are numbered from 0."""
     values, row_ids, column_ids = _parse(text, reading)
     if reading.format != "incidence" and not reading.bipartite and values.shape[0] == values.shape[1]:
-        if row_ids is not None and column_ids is not None and column_ids.is_unique and set(row_ids) == set(column_ids):
-            values = values[:, column_ids.get_indexer(row_ids)]
+        if row_ids is not None and column_ids is not None:
+            values = values[:, _matching_columns(row_ids, column_ids)]
         row_ids = column_ids if row_ids is None else row_ids
         if not (np.tril(values, -1).any() and np.triu(values, 1).any()) and reading.directed is None:
             reading.notes.append("Only one triangle is filled, so the edges are read as undirected.")

@@ -30,6 +30,14 @@ def with_decimal_points(text: pa.ChunkedArray, separator: str | None) -> pa.Chun
     return pc.replace_substring(text, ",", ".")
 
 
+def dotted_thousands(text: pa.ChunkedArray) -> str | None:
+    """A cell like 1.200, if all points stand so and other numbers have none. Where commas are decimal, that is 1200."""
+    dotted = text.filter(pc.match_substring(text, "."))
+    if not len(dotted) or not pc.all(pc.match_substring_regex(dotted, _THOUSANDS.replace(r",\d", r"\.\d"))).as_py():
+        return None
+    return dotted[0].as_py() if pc.any(pc.match_substring_regex(text, r"^[1-9]\d{1,2}$")).as_py() else None
+
+
 def _formula_like(text: pa.Array) -> pa.Array:
     """Formulas, also those behind apostrophes, which need one more to come back as they were."""
     starts = pc.match_substring_regex(text, r"^'*(\s*[=+\-@]|[\t\r])")

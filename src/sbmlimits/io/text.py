@@ -26,6 +26,7 @@ _LINE = re.compile(rb"((?:" + _QUOTED_CELL + rb'|[^\r\n"]++|")*+)(?:\r\n?|\n|\Z)
 _NOT_A_ROW = re.compile(r"[\s,;|\"]*$|```\w*$|sep=.$")  # empty, a code fence, or Excel's note of the separator
 # A line that begins with # or %, as group 1; or else a quoted cell that holds such a line.
 _MARKED = re.compile(rb'((?<![^\r\n])[ \t]*[#%][^\r\n]*)|(?="(?:[^"]|""){0,1000}?[\r\n][ \t]*[#%])' + _QUOTED_CELL)
+_BRACKETED = re.compile(rb"(?<![^\r\n])[ \t]*[(\[]([^()\[\]\r\n]*,[^()\[\]\r\n]*)[)\]],?[ \t]*(?![^\r\n])")
 _QUOTED = r'(\B"[^"]*")'  # matched first and put back, so that quotes protect what they hold
 
 
@@ -39,7 +40,7 @@ class Text:
     """`clean` is the text, line for line, without comments or padding. `comments` are those above its first row."""
 
     def __init__(self, data: bytes, reading: Reading) -> None:
-        self.reading, text = reading, as_utf8(data, reading)
+        self.reading, text = reading, _without_brackets(as_utf8(data, reading))
         reading.pass_over("as asked", [f"the first {reading.skip_rows:,} lines"] if reading.skip_rows else [])
         plain = _head(line for line in self._lines(text) if not line[1].lstrip().startswith(("#", "%")))
         self.separator = self._find_separator([line for _, line in plain or _head(self._lines(text))])
@@ -216,6 +217,14 @@ def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
         if (size := size + len(line[1])) > _HEAD_BYTES and len(head) > 3:
             break
     return head
+
+
+def _without_brackets(text: bytes) -> bytes:
+    """Rows that Python printed as tuples or lists, such as ('a', 'b'), without their brackets."""
+    lines = [line for line in text[:4096].splitlines()[:-1] or text[:4096].splitlines() if line.strip()]
+    if not lines or not all(map(_BRACKETED.fullmatch, lines)):
+        return text
+    return _BRACKETED.sub(lambda row: re.sub(rb"(?<![^ ,])'([^']*)'(?![^,])", rb'"\1"', row[1]), text)
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:

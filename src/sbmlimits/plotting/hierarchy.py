@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from sbmlimits.plotting.network import draw_network, is_drawable
+from sbmlimits.plotting.network import MAX_NAMED_BLOCKS, draw_network, is_drawable
 from sbmlimits.plotting.style import COLOURS, GUIDE, axes_or_new, house_style, new_figure, save
 
 if TYPE_CHECKING:
@@ -125,6 +125,14 @@ def _draw_matrix(ax: Axes, graph: Graph, levels: Sequence[np.ndarray], weighted:
             for place in np.flatnonzero(np.diff(order)) + 0.5:
                 ax.axhline(place, color="black", linewidth=0.4)
                 ax.axvline(place, color="black", linewidth=0.4)
+            if len(order) > MAX_NAMED_BLOCKS:  # too many to name, so these groups are
+                middles = np.bincount(order, np.arange(len(order))) / np.bincount(order)
+                for axis in (ax.xaxis, ax.yaxis):
+                    low, high = sorted(axis.get_view_interval())
+                    seen = np.flatnonzero((low < middles) & (middles < high))
+                    axis.set_ticks(middles[seen], list(map(str, seen)), fontsize=6.5)
+                    axis.set_label_text(f"{axis.get_label_text()}, by level-{above} group")
+                ax.tick_params(length=0)
             ax.set_title(f"{ax.get_title()}\nLines part the groups of level {above}".strip())
             return
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_DRAWN_NODES, MAX_DRAWN_EDGES = 300, 5000  # past these, nodes and links are a blur
 MAX_NAMED_NODES, MAX_NAMED_BLOCKS = 40, 24
+_MOST_LETTERS, _MOST_ARROWS = 320, 400  # in all names together, and on all links
 RING = "#E00000"
 
 
@@ -36,23 +37,20 @@ def draw_partition(
     marked: np.ndarray | None = None,
     names: Sequence[object] = (),
     weights: np.ndarray | None = None,
-) -> None:
+    directed: bool = False,
+) -> list[Any]:
     """Nodes and links, with a colour and shape for each block and a red ring around the `marked` nodes.
 
     `sources` and `targets` are positions in `blocks`, and `marked` is positions or a mask. A few nodes
-    get their `names`, and heavier links are wider.
+    get their `names`. Returns each block's markers, for a legend.
     """
-    from matplotlib.collections import LineCollection
-
     sources, targets, blocks = np.asarray(sources, int), np.asarray(targets, int), np.asarray(blocks)
     places = _layout(sources, targets, blocks)
-    links = np.stack([places[sources], places[targets]], axis=1)
-    widths = 0.35 if weights is None else 0.2 + 1.3 * np.sqrt(np.abs(weights) / np.abs(weights).max())
-    ax.add_collection(LineCollection(list(links), colors="0.55", linewidths=widths, alpha=0.6, zorder=1))
-    size = float(np.clip(2400 / len(blocks), 5, 45))
+    _draw_links(ax, places[sources], places[targets], np.ones(len(sources)) if weights is None else weights, directed)
+    size, markers = float(np.clip(2400 / len(blocks), 5, 45)), []
     for block in np.unique(blocks):
         turn, colour = divmod(int(block), len(COLOURS))
-        ax.scatter(
+        drawn = ax.scatter(
             places[blocks == block, 0],
             places[blocks == block, 1],
             s=size,
@@ -62,13 +60,35 @@ def draw_partition(
             linewidths=0.3,
             zorder=2,
         )
+        markers.append(drawn)
     if marked is not None and len(marked):
         x, y = places[np.asarray(marked)].T
         ax.scatter(x, y, s=3.6 * size, facecolors="none", edgecolors=RING, lw=0.9, zorder=3)
-    for name, place in zip(names if len(blocks) <= MAX_NAMED_NODES else (), places, strict=False):
+    fit = len(blocks) <= MAX_NAMED_NODES and sum(len(_short(name)) for name in names) <= _MOST_LETTERS
+    for name, place in zip(names if fit else (), places, strict=False):
         ax.annotate(_short(name), place, (0, 4), textcoords="offset points", ha="center", fontsize="x-small", zorder=4)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
+    return markers
+
+
+def _draw_links(ax: Axes, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, directed: bool) -> None:
+    """Heavier links are wider, and negative ones dashed. A few directed ones get arrowheads."""
+    from matplotlib.collections import LineCollection
+
+    sizes, negative = np.abs(weights), weights < 0
+    widths = 0.2 + 1.3 * np.sqrt(sizes / sizes.max()) if len(set(sizes)) > 1 else 0.35
+    colours = np.where(negative, COLOURS[3], "0.55").tolist()
+    lines: dict[str, Any] = {"colors": colours, "linestyles": np.where(negative, "--", "-").tolist() or "-"}
+    ax.add_collection(
+        LineCollection(list(np.stack([starts, ends], 1)), linewidths=widths, alpha=0.6, zorder=1, **lines)
+    )
+    if negative.any():
+        ax.set_title("Dashed: negative weights")
+    if directed and 0 < len(starts) <= _MOST_ARROWS:
+        steps = (ends - starts) / (np.linalg.norm(ends - starts, axis=1, keepdims=True) + 1e-12)
+        head: Any = {"units": "inches", "width": 0.01, "scale": 1 / 0.05, "headwidth": 3.5, "headaxislength": 5}
+        ax.quiver(*(0.3 * starts + 0.7 * ends).T, *steps.T, color=colours, pivot="middle", zorder=1, **head)
 
 
 def _layout(sources: np.ndarray, targets: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -163,14 +183,12 @@ def draw_network(
     """Nodes and links if they can be told apart, and otherwise the block matrix, in `order` or by similarity."""
     edges, directed = graph.edges(), graph.directed
     if is_drawable(graph.n_nodes, graph.n_edges):
-        first = len(ax.collections) + 1
-        draw_partition(ax, *edges, blocks, marked, graph.nodes.tolist(), graph.weights)
+        markers = draw_partition(ax, *edges, blocks, marked, graph.nodes.tolist(), graph.weights, directed)
         if 1 < len(names) <= MAX_NAMED_BLOCKS:
             widest = max(len(_short(name)) for name in names)
-            shown = ax.collections[first : first + len(np.unique(blocks))]
             labels = [_short(names[block]) for block in np.unique(blocks)]
             place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "handletextpad": 0, "columnspacing": 0.6}
-            ax.legend(shown, labels, title=noun, ncols=max(52 // (widest + 6), 1), **place)
+            ax.legend(markers, labels, title=noun, ncols=max(52 // (widest + 6), 1), **place)
         return
     size = len(names)
 
@@ -180,11 +198,12 @@ def draw_network(
         return sums if directed else sums + sums.T
 
     counts = by_pair(None)
+    shown = by_pair(graph.weights) / np.where(counts, counts, np.nan) if weighted else counts
     if order is None:
-        order = similar_order(counts) if size > 6 else np.arange(size)
+        order = similar_order(np.nan_to_num(shown - min(np.nanmin(shown), 0))) if size > 6 else np.arange(size)
     cells, names = np.ix_(order, order), [names[block] for block in order.tolist()]
     if weighted:
-        _draw_mean_weights(ax, (by_pair(graph.weights) / np.where(counts, counts, np.nan))[cells], names, noun)
+        _draw_mean_weights(ax, shown[cells], names, noun)
         ax.set_title("Edges from row to column" * directed)
     else:
         draw_block_matrix(ax, counts[cells], names, noun)
@@ -235,7 +254,7 @@ def similar_order(counts: np.ndarray) -> np.ndarray:
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     profiles = np.hstack([counts, counts.T])
-    order = leaves_list(linkage(np.sqrt(profiles / np.maximum(profiles.sum(axis=1, keepdims=True), 1)), "average"))
+    order = leaves_list(linkage(np.sqrt(profiles / (profiles.sum(axis=1, keepdims=True) + 1e-300)), "average"))
     # Blocks that link mostly to an earlier one follow their partners' order, so that bipartite pairs form a diagonal.
     partner = (counts + counts.T)[np.ix_(order, order)].argmax(axis=1)
     followers = np.flatnonzero(partner < np.arange(len(order)))
@@ -256,7 +275,7 @@ def save_labelling(
         figure, (left, right) = new_figure(1, 2, aspect=0.85, gridspec_kw={"wspace": 0.08})
         draw_network(left, graph, classes, names, "class", doubted)
         if len(doubted) and is_drawable(graph.n_nodes, graph.n_edges):
-            left.set_title("Ringed: the given label is probably wrong")
+            left.set_title(f"{left.get_title()}\nRinged: the given label is probably wrong".strip())
         right.hist(np.clip(confidence, 0, 1), bins=25, range=(0, 1), color=COLOURS[0], edgecolor="white", linewidth=0.4)
         right.axvline(1 / len(names), color=GUIDE, lw=0.6, ls="--", label="all classes equally likely")
         right.set(xlabel="probability of the likeliest class", ylabel="nodes", xlim=(0, 1))
