@@ -123,3 +123,9 @@ def test_on_cora_it_beats_label_spreading_and_knows_its_error(public_data):
     wrong, expected = np.mean(draws, axis=0)
     assert wrong < 0.27  # label spreading errs on 0.29
     assert -0.02 < expected - wrong < 0.08  # cautious, since the noise is not known
+
+
+def test_one_label_for_each_of_many_classes():
+    drawn = sl.sample(sl.Planted(60, 0.9, 10), n=1200, seed=1)
+    found = sl.infer(drawn.graph, {int(np.argmax(drawn.truth == name)): name for name in range(60)})
+    assert (found.posterior.idxmax(axis=1) == drawn.truth).mean() > 0.9

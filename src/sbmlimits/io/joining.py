@@ -16,7 +16,7 @@ from sbmlimits.io.spreadsheet import MISSING
 
 SETTLED = "placeholders settled"  # in a Series' attrs: every label in it is a class
 _NAMING_ATTRIBUTES = ("id", "label", "name")
-_MOST_ALONE = 50  # up to so many labels on under half of the nodes, one for each class may be meant
+_MOST_ALONE = 50  # one label for each class may be meant: on a tenth of the nodes or, up to so many, on half
 
 
 def other_ids(graph: Graph) -> dict[str, pd.Index]:
@@ -102,9 +102,10 @@ def join_labels(graph: Graph, labels: Any, classes_matter: bool = True) -> tuple
             + "; the columns seem to be swapped"
             * bool(swapped)
         )
-    if classes_matter and mostly_alone(listed) and given.sum() > min(_MOST_ALONE, max(graph.n_nodes / 2, 3)):
+    most_alone = max(graph.n_nodes / 10, min(_MOST_ALONE, graph.n_nodes / 2), 3)
+    if classes_matter and mostly_alone(listed) and given.sum() > most_alone:
         doubt = f"nearly every one of the {listed.nunique():,} classes has one node, as if they were names"
-        raise question(doubt, "another column, as with --labels-columns NODE CLASS")
+        raise question(doubt, "the column that holds the classes (for a command, --labels-columns NODE CLASS)")
     if attribute:
         graph = graph.changed(nodes=other_ids(graph)[attribute])
         notes.append(f"Nodes go by their attribute {attribute!r}, as in the labels.")
