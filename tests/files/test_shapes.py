@@ -285,7 +285,9 @@ def test_only_some_pairs_in_a_list_may_have_a_weight():
     [
         lambda table: table.to_csv(index=False),
         lambda table: table.to_csv(header=False),
+        lambda table: table.to_csv(header=False, lineterminator=",\n"),
         lambda table: table.to_csv(index_label="node"),
+        lambda table: pd.concat([table, table.sum().to_frame("Total").T]).to_csv(index_label="node"),
         lambda table: table.rename(index="p {}".format, columns="P.{}".format).iloc[:, ::-1].to_csv(),
     ],
 )
@@ -313,6 +315,15 @@ def test_an_incidence_table_with_numbers_for_names(write, prefix):
 def test_edges_as_python_prints_them(write, named, printed):
     graph = network(20, named, True)
     assert links(sl.read_graph(write("\n".join(map(printed, graph.edges(data="weight")))))) == links(graph)
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [("(1;2)\n(2;3)\n(3;1)\n", "open a bracket"), ("1,0,5,0,0,0,0,0,0\n2,0,0,7,0,0,0,0,0\n" * 3, "row of a matrix")],
+)
+def test_what_is_nearly_such_a_file_is_a_question(write, content, doubt):
+    with pytest.raises(sl.InputError, match=doubt):
+        sl.read_graph(write(content))
 
 
 def test_points_that_may_part_thousands_are_a_question(write):

@@ -100,6 +100,8 @@ def _refuse_other_shapes(table: Table, ends: tuple[int, int], reading: Reading) 
     lists = [parts for cell in targets if len(parts := re.findall(LISTED, cell)) > 1]
     if lists and sum(part in ids for parts in lists for part in parts) > sum(map(len, lists)) / 2:
         raise question(f"column {table.title(ends[1])} seems to hold lists of nodes", _AS_NEIGHBOURS, as_edges)
+    if 2 * sum(bool(re.fullmatch(r"[(\[][^)\]]*", cell)) for cell in sources) > len(sources):
+        raise question(f"ids such as {sources[-1]} open a bracket", "a file without the brackets", as_edges)
     if table.names:
         owners = (
             at for at in table.others(ends)[:20] if usual.is_named(table.names[at], f"node|vertex|{usual.SOURCE}")
@@ -109,7 +111,9 @@ def _refuse_other_shapes(table: Table, ends: tuple[int, int], reading: Reading) 
         return
     numbers = [float(cell) for cell in ids if is_number(cell)]
     fractions = len(numbers) == len(ids) and not all(number.is_integer() for number in numbers)
-    if table.width > 2 and (fractions or (_holds_flags(table, 1) and (_holds_flags(table, 0) or table.width > 3))):
+    flags = _holds_flags(table, 1) and (_holds_flags(table, 0) or table.width > 3)
+    sparse = table.width > 8 and 2 * targets.count("0") > len(targets) > 0
+    if table.width > 2 and (fractions or flags or sparse):
         raise question(f"{table.head[0]} looks like a row of a matrix", _AS_INCIDENCE, "--format matrix", as_edges)
     further = table.others(ends)[:20]
     counts_rows = sources in ([*map(str, range(first, first + len(sources)))] for first in (0, 1))

@@ -18,6 +18,7 @@ from sbmlimits.io.spreadsheet import MISSING, is_amount, is_number
 from sbmlimits.io.text import Text, usual_width
 
 MAX_DECLARED_NODES = 10**8  # a file of three lines can claim any size
+_MARGIN = f"{TOTAL}|all"
 
 
 def from_matrix(
@@ -65,7 +66,7 @@ def looks_like_matrix(text: Text) -> bool:
     head = [row for row in text.head if len(row.cells) >= width - 1 and sum(map(bool, row.cells)) > 1]
     if width < 3 or len(head) < 2 or not all(_is_entry(cell) for row in head[1:4] for cell in row.cells[1:]):
         return False
-    if len(head) > width + 1 or not width - 1 <= len(head if len(text.head) < 4 else list(text.rows())) <= width + 3:
+    if len(head) > width + 1 or not width - 2 <= len(head if len(text.head) < 4 else list(text.rows())) <= width + 3:
         return False
     try:
         values, row_ids, column_ids = _parse(text, Reading())
@@ -95,7 +96,8 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     short = bool(below) and len(first.cells) == len(below[0].cells) - 1
     sides = [row.cells[0] for row in below]
     numbering = len(rows) == len(first.cells) + 1 and _counts_up(first.cells)
-    titled = not _is_entry(first.cells[0]) and _counts_up(sides)
+    nodes = slice(-1 if is_named(rows[-1].cells[0], _MARGIN) else None)
+    titled = not _is_entry(first.cells[0]) and _counts_up(sides[nodes])
     named = not all(map(_is_entry, first.cells[1:])) or short or numbering or titled
     corner = not first.cells[0] and all(first.cells[1:]) and all(sides)
     same = len(set(first.cells[1:])) == len(below) > 2 and first.cells[1:] == sides
@@ -105,10 +107,12 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
         else text.reading.header
     )
     body = below if header else rows
-    indexed = short or (header and (corner or same)) or not all(_is_entry(row.cells[0]) for row in body)
+    indexed = (
+        short or (header and (corner or same or titled)) or not all(_is_entry(row.cells[0]) for row in body[nodes])
+    )
     width = max((len(row.cells) for row in rows), default=0)
     if not indexed and (width != len(body) or reading.format == "incidence"):
-        indexed = _has_numbers_for_names(body, first.cells[0] if header else "")
+        indexed = _has_numbers_for_names(body[nodes], first.cells[0] if header else "")
         reading.notes.extend(["The first column names the rows."] * indexed)
     values = np.zeros((len(body), width - indexed))
     for target, row in zip(values, body, strict=True):
@@ -154,7 +158,7 @@ def _without_margins(
     if ids is None or len(ids) < 2:
         return values, ids
     margin = np.asarray(ids == "") & ~values.any(axis=1)
-    margin[-1] |= is_named(ids[-1], f"{TOTAL}|all") and np.allclose(values[-1], values[:-1].sum(axis=0), rtol=0.01)
+    margin[-1] |= is_named(ids[-1], _MARGIN) and np.allclose(values[-1], values[:-1].sum(axis=0), rtol=0.01)
     reading.pass_over(f"{noun} that are no node", map(repr, ids[margin]))
     return values[~margin], ids[~margin]
 

@@ -221,8 +221,8 @@ def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
 
 def _without_brackets(text: bytes) -> bytes:
     """Rows that Python printed as tuples or lists, such as ('a', 'b'), without their brackets."""
-    lines = [line for line in text[:4096].splitlines()[:-1] or text[:4096].splitlines() if line.strip()]
-    if not lines or not all(map(_BRACKETED.fullmatch, lines)):
+    lines = [line for line in text[:4096].splitlines() if line.strip()]
+    if 2 * sum(bool(_BRACKETED.fullmatch(line)) for line in lines) <= len(lines):
         return text
     return _BRACKETED.sub(lambda row: re.sub(rb"(?<![^ ,])'([^']*)'(?![^,])", rb'"\1"', row[1]), text)
 
