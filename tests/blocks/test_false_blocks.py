@@ -64,3 +64,29 @@ def test_a_clique_does_not_hide_faint_classes():
     fit = sl.fit_blocks(sl.Graph.from_edges(*np.hstack([drawn.graph.edges(), clique]), 4012))
     assert fit.groups == 3 and (fit.blocks[4000:] == 2).all()
     assert nmi(fit.blocks[:4000], drawn.truth) > nmi(sl.fit_blocks(drawn.graph).blocks, drawn.truth) - 0.02
+
+
+def test_weights_that_are_products_of_activities_add_no_block():
+    rng, ends = np.random.default_rng(1), np.triu_indices(80, 1)
+    weights = rng.lognormal(size=80)[np.array(ends)].prod(axis=0) * rng.lognormal(0, 0.5, len(ends[0]))
+    assert sl.fit_blocks(sl.Graph.from_edges(*ends, 80, weights=weights)).groups == 1
+
+
+def test_a_busy_core_is_a_group():
+    drawn = sl.sample(sl.BlockModel([1 / 3, 2 / 3], [[90, 18], [18, 9]]), n=300, seed=1)
+    means = np.array([10, 3, 1])[drawn.truth[np.array(drawn.graph.edges())].sum(axis=0)]
+    fit = sl.fit_blocks(drawn.graph.changed(weights=1.0 + np.random.default_rng(1).poisson(means)))
+    assert fit.groups == 2 and nmi(fit.blocks, drawn.truth) > 0.95
+
+
+def test_groups_that_only_directions_show_outlast_mutual_edges():
+    drawn = sl.sample(sl.BlockModel([1 / 3] * 3, np.roll(np.eye(3), 1, 1) + 0.5 * np.eye(3), 10, True), n=450, seed=1)
+    sources, targets = drawn.graph.edges()
+    fit = sl.fit_blocks(simple(np.append(sources, targets[::4]), np.append(targets, sources[::4]), 450))
+    assert nmi(fit.blocks, drawn.truth) > 0.9
+
+
+def test_groups_that_only_a_flow_around_a_cycle_shows():
+    onward = np.roll(np.eye(5), 1, 1)
+    drawn = sl.sample(sl.BlockModel([0.2] * 5, 1 + onward - onward.T, 10, True), n=2000, seed=0)
+    assert sl.fit_blocks(drawn.graph).description_length <= sl.description_length(drawn.graph, drawn.truth)

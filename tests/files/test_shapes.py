@@ -287,6 +287,7 @@ def test_only_some_pairs_in_a_list_may_have_a_weight():
         lambda table: table.to_csv(header=False),
         lambda table: table.to_csv(header=False, lineterminator=",\n"),
         lambda table: table.to_csv(index_label="node"),
+        lambda table: table.to_csv(index_label="0"),
         lambda table: pd.concat([table, table.sum().to_frame("Total").T]).to_csv(index_label="node"),
         lambda table: table.rename(index="p {}".format, columns="P.{}".format).iloc[:, ::-1].to_csv(),
     ],
@@ -310,6 +311,13 @@ def test_an_incidence_table_with_numbers_for_names(write, prefix):
         assert np.array_equal(graph.to_scipy(weighted=True).toarray()[:30, 30:], table)
 
 
+def test_a_column_of_counts_is_no_column_of_ids(write):
+    counts = pd.DataFrame({"student": [40, 17, 93, 55], "teacher": [1, 0, 2, 1], "parent": [0, 1, 1, 0]})
+    assert sl.read_graph(write(counts.to_csv(index=False)), format="incidence").weights.sum() == counts.sum().sum()
+    edges = pd.DataFrame({"user": [1, 2], "item": [5, 5], "weight": [2, 3]}).rename_axis(columns="field")
+    assert sl.as_graph(edges, bipartite=True).weights.tolist() == [2, 3]
+
+
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("printed", [str, lambda edge: f"{list(edge)},"])
 def test_edges_as_python_prints_them(write, named, printed):
@@ -329,6 +337,8 @@ def test_what_is_nearly_such_a_file_is_a_question(write, content, doubt):
 def test_points_that_may_part_thousands_are_a_question(write):
     with pytest.raises(sl.InputError, match=r"thousands separators in weights such as 1\.200"):
         sl.read_graph(write("source;target;weight\na;b;950\nb;c;1.200\n"))
+    with pytest.raises(sl.InputError, match="thousands separators in weights such as 1,200"):
+        sl.read_graph(write(',a,b,c\na,0,950,"1,200"\nb,950,0,0\nc,"1,200",0,0\n'), format="matrix")
     assert sl.read_graph(write("source;target;weight\na;b;950\nb;c;1.2\n")).weights.tolist() == [950, 1.2]
 
 

@@ -138,6 +138,11 @@ def test_a_notebook_function_is_known_by_all_that_it_reads(decorator):
         assert stored() == total
 
 
+def test_a_cached_function_keeps_its_attributes():
+    source = "import functools\n@functools.cache\ndef g(x):\n    return g.k * x\ng.k = {}\nf = lambda x: {{'y': g(x)}}"
+    assert [sweep({"analysis": typed(source.format(k)), "x": 5}).table.y[0] for k in (2, 3)] == [10, 15]
+
+
 def test_a_function_that_cannot_be_copied_still_runs():
     lock = threading.Lock()
     assert sweep({"analysis": lambda x: {"y": lock.locked()}, "x": range(5)}, cores=2).table.y.sum() == 0

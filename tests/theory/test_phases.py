@@ -140,6 +140,8 @@ def test_a_two_mode_model_has_the_thresholds_of_what_lies_within_its_sides():
 def test_the_phase_is_known_where_the_thresholds_lie_outside_the_range(groups, low, high):
     found, middle = sl.thresholds_along(lambda mu: sl.Symmetric(mu, groups=groups), low, high), (low + high) / 2
     assert found.phase(middle) == sl.phase(sl.Symmetric(middle, groups=groups)).name
+    with pytest.raises(sl.InputError, match="outside the range"):
+        found.phase(2 * high)
 
 
 def test_a_phase_that_is_hard_without_labels_has_no_threshold_at_the_first_few():

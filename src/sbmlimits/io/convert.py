@@ -202,8 +202,10 @@ def _from_frame(frame: pd.DataFrame, reading: Reading) -> Graph:
     if numeric and reading.columns is None and frame.shape[1] > 2:
         if len(frame) == frame.shape[1] and set(frame.index) == set(frame.columns):
             return from_matrix(frame[frame.index].to_numpy(float, na_value=0), reading, frame.index)
-        # A crosstab names its columns' axis. Without that, an index of whole numbers may only count edges.
-        if reading.bipartite and (frame.columns.name is not None or frame.index.dtype.kind not in "iu"):
+        # A crosstab names both its axes. Without that, an index of whole numbers may only count edges.
+        if reading.bipartite and (
+            None not in (frame.index.name, frame.columns.name) or frame.index.dtype.kind not in "iu"
+        ):
             return from_matrix(frame.to_numpy(float, na_value=0), reading, frame.index, frame.columns)
     names = None if all(isinstance(name, int) for name in frame.columns) else [str(name) for name in frame.columns]
     top = frame.head(HEAD_ROWS).astype(object).itertuples(index=False)

@@ -17,7 +17,7 @@ from sbmlimits.io.options import Reading, question
 from sbmlimits.io.spreadsheet import (
     MISSING,
     NUMBER,
-    dotted_thousands,
+    doubtful_mark,
     is_amount,
     is_number,
     unescape,
@@ -201,13 +201,13 @@ def _weight_column(table: Table, ends: tuple[int, int], reading: Reading) -> int
 
 def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading: Reading) -> np.ndarray:
     text, title = columns[2], table.title(column)
-    if reading.separator == ";" and (example := dotted_thousands(text)):
-        raise _thousands_question(example)
+    if reading.separator == ";" and (example := doubtful_mark(text, ";")):
+        raise thousands_question(example)
     try:
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
         if (cells := with_decimal_points(text, reading.separator)) is None:
-            raise _thousands_question(text.filter(pc.match_substring(text, ","))[0].as_py()) from None
+            raise thousands_question(text.filter(pc.match_substring(text, ","))[0].as_py()) from None
         cells = pc.utf8_ltrim(cells, "+")
         known = pc.or_(pc.match_substring_regex(cells, f"^{NUMBER}$"), pc.is_in(pc.utf8_lower(text), pa.array(MISSING)))
         values = pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, pc.if_else(known, "nan", "inf"))
@@ -226,7 +226,7 @@ def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading:
     return weights
 
 
-def _thousands_question(example: str) -> InputError:
+def thousands_question(example: str) -> InputError:
     doubt = f"cannot tell decimal marks from thousands separators in weights such as {example}"
     return question(doubt, "a comma-separated file with decimal points and no other marks", "--no-weights")
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
-from sbmlimits.io.edge_lists import two_mode
-from sbmlimits.io.names import NODE, TOTAL, is_named, kind_of
+from sbmlimits.io.edge_lists import thousands_question, two_mode
+from sbmlimits.io.names import NODE, TOTAL, is_named
 from sbmlimits.io.options import Reading, Row, question
-from sbmlimits.io.spreadsheet import MISSING, is_amount, is_number
+from sbmlimits.io.spreadsheet import MISSING, doubtful_mark, is_amount, is_number
 from sbmlimits.io.text import Text, usual_width
 
 MAX_DECLARED_NODES = 10**8  # a file of three lines can claim any size
@@ -102,7 +103,7 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     corner = not first.cells[0] and all(first.cells[1:]) and all(sides)
     same = len(set(first.cells[1:])) == len(below) > 2 and first.cells[1:] == sides
     header = (
-        (named or corner or (same and not is_number(first.cells[0])))
+        (named or corner or (same and (not is_number(first.cells[0]) or _counts_up(sides))))
         if text.reading.header is None
         else text.reading.header
     )
@@ -112,8 +113,9 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     )
     width = max((len(row.cells) for row in rows), default=0)
     if not indexed and (width != len(body) or reading.format == "incidence"):
-        indexed = _has_numbers_for_names(body[nodes], first.cells[0] if header else "")
+        indexed = _has_numbers_for_names(body[nodes], first.cells * header, reading.format != "incidence")
         reading.notes.extend(["The first column names the rows."] * indexed)
+    _refuse_thousands([cell for row in body for cell in row.cells[indexed:] if len(cell) > 1], text.separator)
     values = np.zeros((len(body), width - indexed))
     for target, row in zip(values, body, strict=True):
         cells = row.cells[indexed:]
@@ -134,6 +136,11 @@ def _parse(text: Text, reading: Reading) -> tuple[np.ndarray, pd.Index | None, p
     return values.T, row_ids, column_ids
 
 
+def _refuse_thousands(cells: list[str], separator: str) -> None:
+    if example := doubtful_mark(pa.chunked_array([cells], pa.string()), separator):
+        raise thousands_question(example)
+
+
 def _counts_up(cells: list[str]) -> bool:
     """Whether these are ids in order: 0 or 1 and the next ones, or more rising whole numbers than chance gives."""
     if len(cells) < 3 or not all(cell.isdecimal() for cell in cells):
@@ -142,13 +149,14 @@ def _counts_up(cells: list[str]) -> bool:
     return min(steps) > 0 and (len(cells) > 5 or (max(steps) == 1 and int(cells[0]) < 2))
 
 
-def _has_numbers_for_names(rows: list[Row], title: str) -> bool:
-    """Whether the first column has ids: in order, or all different under such a title or beside columns that repeat."""
-    cells, *others = zip(*(row.cells for row in rows), strict=False) if rows else [()]
-    if not others or len(set(cells)) < len(cells) or not all(cell.isdecimal() for cell in cells):
+def _has_numbers_for_names(rows: list[Row], titles: list[str], square: bool) -> bool:
+    """Whether the first column has ids: in order, or all different under a title such as id, or site before sp1."""
+    cells = [row.cells[0] for row in rows]
+    if len(cells) < 2 or len(set(cells)) < len(cells) or not all(cell.isdecimal() for cell in cells):
         return False
-    apart = len(cells) > 9 and all(len(set(column)) < len(cells) * 2 / 3 for column in others)
-    return _counts_up(list(cells)) or apart or is_named(title, NODE) or (bool(kind_of(title)) and title[-1].isalpha())
+    numbered = [title[-1:].isdecimal() for title in titles]
+    titled = len(titles) > 2 and (is_named(titles[0], NODE) or (all(numbered[1:]) and not numbered[0]))
+    return titled or (_counts_up(cells) and (square or len(cells) > 5))
 
 
 def _without_margins(
@@ -165,7 +173,7 @@ def _without_margins(
 
 def _matching_columns(rows: pd.Index, columns: pd.Index) -> np.ndarray | slice:
     """Each row's column: by name, in any case and punctuation, or else by position."""
-    for spelt in (str, str.casefold, lambda name: re.sub(r"[\W_]", "", name.casefold())):
+    for spelt in (str, str.casefold, lambda name: re.sub(r"^x(?=\d)|\.0$|[\W_]", "", name.casefold())):
         wanted, given = rows.map(spelt), columns.map(spelt)
         if given.is_unique and set(wanted) == set(given):
             return given.get_indexer(wanted)

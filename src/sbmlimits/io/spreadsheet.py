@@ -30,10 +30,12 @@ def with_decimal_points(text: pa.ChunkedArray, separator: str | None) -> pa.Chun
     return pc.replace_substring(text, ",", ".")
 
 
-def dotted_thousands(text: pa.ChunkedArray) -> str | None:
-    """A cell like 1.200, if all points stand so and other numbers have none. Where commas are decimal, that is 1200."""
+def doubtful_mark(text: pa.ChunkedArray, separator: str | None) -> str | None:
+    """A cell whose mark may part thousands: 1,200 or, where commas are decimal and 950 has no point, 1.200."""
+    if with_decimal_points(text, separator) is None:
+        return text.filter(pc.match_substring(text, ","))[0].as_py()
     dotted = text.filter(pc.match_substring(text, "."))
-    if not len(dotted) or not pc.all(pc.match_substring_regex(dotted, _THOUSANDS.replace(r",\d", r"\.\d"))).as_py():
+    if separator != ";" or not pc.all(pc.match_substring_regex(dotted, _THOUSANDS.replace(r",\d", r"\.\d"))).as_py():
         return None
     return dotted[0].as_py() if pc.any(pc.match_substring_regex(text, r"^[1-9]\d{1,2}$")).as_py() else None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -125,8 +125,8 @@ def thresholds_along(
 
     scan = np.linspace(low, high, _SCAN).tolist()
     if all(isinstance(solver(x), Recursion) for x in scan):
-        return _along_recursion(solver, scan)
-    return _Hysteresis(solver, lambda x: setting(x)[0].kesten_stigum(n), scan).thresholds()
+        return replace(_along_recursion(solver, scan), span=(low, high))
+    return replace(_Hysteresis(solver, lambda x: setting(x)[0].kesten_stigum(n), scan).thresholds(), span=(low, high))
 
 
 def _crossing(function: Callable[[float], float], scan: list[float], tolerance: float) -> float | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
+from sbmlimits.errors import InputError
 from sbmlimits.models import Hidden, SideInfo, features_of
 from sbmlimits.parameters import checked
 from sbmlimits.theory.gaussian import TwoClasses
@@ -29,6 +30,7 @@ class Thresholds:
     continuous: bool = False
     jumps: bool = field(default=False, repr=False, compare=False)  # also where the range ends before a threshold
     hardest: str | None = field(default=None, repr=False, compare=False)  # the phase short of all that are in range
+    span: tuple[float, float] = field(default=(-math.inf, math.inf), repr=False, compare=False)  # that was searched
 
     @property
     def has_transition(self) -> bool:
@@ -36,6 +38,10 @@ class Thresholds:
 
     def phase(self, lambda_: float) -> str:
         """One of easy, hard and impossible; or smooth, where there is no transition."""
+        if not self.span[0] <= lambda_ <= self.span[1]:
+            raise InputError(
+                f"{lambda_:g} lies outside the range that was searched, {self.span[0]:g} to {self.span[1]:g}"
+            )
         past = [edge is not None and (lambda_ > edge if self.rising else lambda_ < edge) for edge in (self.bp, self.it)]
         short = self.hardest or ("impossible" if self.has_transition else "smooth")
         return "easy" if past[0] else "hard" if past[1] else short

@@ -68,7 +68,8 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, functools._lru_cache_wrapper):
             module = sys.modules.get(value.__module__)
             if value.__module__ == "__main__" or module is None or is_own(vars(module).get("__file__")):
-                return _cached, (value.__wrapped__, value.cache_parameters())
+                added = {name: item for name, item in vars(value).items() if not name.startswith(("__", "cache_"))}
+                return _cached, (value.__wrapped__, value.cache_parameters()), added
         return super().reducer_override(value)
 
 

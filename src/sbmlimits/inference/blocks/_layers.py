@@ -77,23 +77,40 @@ def only_ranks_degrees(gain: Gain) -> bool:
     return misplaced(2 * (128 * bands[0] + bands[-1]) + coarsest.blocks) < misplaced(coarsest.blocks) / 3
 
 
-def weights_follow_degrees(scorer: Criterion, blocks: np.ndarray) -> bool:
-    """Whether the ends' degrees save over half of what the blocks do on the weights: busy nodes meet more often."""
+def weights_follow_activity(gain: Gain) -> bool:
+    """Whether the ends' other weights save over half of what the blocks do on the weights, and still vary inside them.
+
+    Busy nodes meet more often. If the nodes of each block are about as busy, it is a real class.
+    """
+    scorer, blocks = gain.scorer, gain.found.blocks
     lengths, weights = scorer.weights_lengths(blocks), scorer.graph.weights
     if UNRELATED not in lengths or not scorer.degree_corrected or weights is None or weights.min() < 0:
         return False
-    products = scorer.degrees[0].take(scorer.ends[0]) * scorer.degrees[-1].take(scorer.ends[1])
-    by_degrees = scorer.weights_length_by((2 * np.log2(products)).astype(np.intp))
-    return by_degrees < (lengths[UNRELATED] + min(lengths.values())) / 2
+    bands = 2 * np.log2(_activity(scorer))
+    by_activity = scorer.weights_length_by((bands - bands.min()).astype(np.intp))
+    if by_activity > (lengths[UNRELATED] + min(lengths.values())) / 2:
+        return False
+    pairs = np.unique(scorer.pair_keys(scorer.ends, blocks), return_inverse=True)[1]
+    scores = next(iter(scorer.covariates.values())).values[:, 0]
+    scores = scores - (np.bincount(pairs, scores) / np.bincount(pairs))[pairs]
+    by_node = sum(np.bincount(end, scores, scorer.n) for end in scorer.ends)
+    return gain.leaves_a_tail or bool(np.square(by_node).sum() > _OVERDISPERSED * 2 * np.square(scores).sum())
 
 
-def given_strengths(scorer: Criterion, rng: np.random.Generator) -> Graph:
-    """With each weight's normal score among the edges whose ends have about as much other weight."""
-    graph, (sources, targets), weights = scorer.graph, scorer.ends, scorer.graph.weights
-    assert weights is not None
+def _activity(scorer: Criterion) -> np.ndarray:
+    """For each edge, the product of the other weight at its ends."""
+    assert scorer.graph.weights is not None
+    (sources, targets), weights = scorer.ends, scorer.graph.weights / scorer.graph.weights.max()
     out, into = (np.bincount(end, weights, scorer.n) for end in scorer.ends)
     out, into = (out, into) if scorer.directed else (out + into,) * 2
-    expected = (out[sources] - weights + weights.min()) * (into[targets] - weights + weights.min())
+    least = max(weights.min(), 1e-12)
+    return np.maximum(out[sources] - weights, least) * np.maximum(into[targets] - weights, least)
+
+
+def given_activity(scorer: Criterion, rng: np.random.Generator) -> Graph:
+    """With each weight's normal score among the edges whose ends are about as busy."""
+    graph, weights, expected = scorer.graph, scorer.graph.weights, _activity(scorer)
+    assert weights is not None
     peers = np.empty(scorer.edges, np.intp)
     peers[np.lexsort((rng.random(scorer.edges), -expected))] = np.arange(scorer.edges) // _PEERS
     order, scores = np.lexsort((rng.random(scorer.edges), weights, peers)), np.empty(scorer.edges)

@@ -1,6 +1,7 @@
 """Edges that are returned more often than blocks explain. A block model counts each such pair as two witnesses."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -29,13 +30,13 @@ def has_echoes(scorer: Criterion, blocks: np.ndarray) -> bool:
     return bool(np.count_nonzero(_is_returned(scorer.graph)) > 1.25 * expected + 4 * math.sqrt(expected + 1))
 
 
-def each_pair_once(graph: Graph, rng: np.random.Generator) -> Graph:
-    """Of each mutual pair, one edge at random. If all edges are mutual, directions say nothing."""
+def each_pair_once(graph: Graph, rng: np.random.Generator) -> Iterator[Graph]:
+    """The graph without directions and then, unless all edges are mutual, with one edge of each pair at random."""
+    yield graph.undirected()
     (sources, targets), returned = graph.edges(), _is_returned(graph)
-    if returned.all():
-        return graph.undirected()
-    mutual, kept = rng.permutation(np.flatnonzero(returned)), ~returned
-    pairs = np.minimum(sources, targets) * np.int64(graph.n_nodes) + np.maximum(sources, targets)
-    kept[mutual[np.unique(pairs[mutual], return_index=True)[1]]] = True
-    weights = None if graph.weights is None else graph.weights[kept]
-    return Graph.from_edges(sources[kept], targets[kept], graph.nodes, True, weights).changed(sides=graph.sides)
+    if not returned.all():
+        mutual, kept = rng.permutation(np.flatnonzero(returned)), ~returned
+        pairs = np.minimum(sources, targets) * np.int64(graph.n_nodes) + np.maximum(sources, targets)
+        kept[mutual[np.unique(pairs[mutual], return_index=True)[1]]] = True
+        weights = None if graph.weights is None else graph.weights[kept]
+        yield Graph.from_edges(sources[kept], targets[kept], graph.nodes, True, weights).changed(sides=graph.sides)

@@ -1,4 +1,4 @@
-"""The patterns that non-backtracking walks amplify: belief propagation from faint beliefs, in all models at once."""
+"""The patterns that walks amplify, as starts where the groups are faint."""
 
 import math
 
@@ -14,7 +14,8 @@ def growing_patterns(
 ) -> list[tuple[np.ndarray, float]]:
     """For each sign of eigenvalue: `count` patterns, the fastest first, and its signed growth over that of noise.
 
-    Walks follow X(t + 1) = A X(t) - (D - 1) X(t - 1). Across two sides, the two signs are the same patterns.
+    This is belief propagation from faint beliefs, in all models at once. Non-backtracking walks follow
+    X(t + 1) = A X(t) - (D - 1) X(t - 1). Across two sides, the two signs are the same patterns.
     """
     scale = np.float32(1 / math.sqrt(max(branching, 1)))
     adjacency, degrees = graph.to_scipy().astype(np.float32) * scale, graph.degrees.astype(np.float32)[:, None]
@@ -36,3 +37,17 @@ def growing_patterns(
         patterns = patterns @ np.linalg.eigh(patterns.T @ patterns)[1][:, ::-1]
         found.append((patterns / np.maximum(patterns.std(axis=0), 1e-12), float(sign * growth)))
     return found
+
+
+def places_on_a_cycle(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """Each node's angle, as a share of a turn, in the plane that the net flow A - A^T turns fastest.
+
+    Edges may lead from group to group around a cycle. No cut in two shows that, as the flows across it cancel.
+    """
+    links = graph.to_scipy().astype(np.float32)
+    flow, scale = (links - links.T).tocsr(), (1 / (links.sum(axis=0) + links.sum(axis=1) + 1)).astype(np.float32)
+    now = rng.standard_normal(graph.n_nodes, np.float32)
+    for _ in range(_STRETCHES * _STEPS):
+        before, now = now, scale * (flow @ now)
+        now = np.clip((now - now.mean()) / (now.std() + 1e-20), -2, 2)
+    return np.arctan2(before, now) / (2 * math.pi) % 1

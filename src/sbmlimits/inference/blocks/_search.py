@@ -12,6 +12,7 @@ from sbmlimits.inference.blocks._layout import MOST_AT_ONCE
 from sbmlimits.inference.blocks._links import only
 from sbmlimits.inference.blocks._objective import Objective
 from sbmlimits.inference.blocks._partitions import Partition, regrouped, renumbered, shortest
+from sbmlimits.inference.blocks._patterns import places_on_a_cycle
 from sbmlimits.inference.blocks._regimes import COOL, FAINT, FINISH, PATIENT, REGIMES, WARM, Regime
 from sbmlimits.inference.blocks._splits import heaviness, split_blocks
 from sbmlimits.inference.blocks._steps import Steps
@@ -26,6 +27,7 @@ _FINEST_STEP = 25  # a step merges at least one block in so many
 _RESOLUTIONS = (0.7, 2.5)
 _TILTS = (0.3, 0.8, math.pi / 2)  # a split follows the edges, both, or the weights
 _FIRST_LOOK = 16  # blocks: weak structure may lengthen the description until nearly all of its blocks are there
+_SECTORS = 8  # of a cycle of groups
 _SMALL_GRAPH = 10_000  # nodes and edges: a graph k times smaller gets k passes, up to _MOST_PASSES
 _MOST_PASSES = 8
 _STARTS_SHARE = 0.3  # of a pass's time, for the progress bar
@@ -97,6 +99,9 @@ class Search(Steps):
         starts += self._together(*tasks)
         if coarsest.length - shortest(*starts).length < FAINT * objective.scorer.n:
             starts.append(self._from_coarsest(PATIENT, _TILTS[-1] if objective.terms.law else None))
+            if objective.scorer.directed:
+                sectors = (_SECTORS * places_on_a_cycle(objective.scorer.graph, self.rng)).astype(np.int32)
+                starts.append(self._from_cut(2 * sectors + objective.sides))
         advance(0.5)
         return shortest(*starts)
 
@@ -116,7 +121,10 @@ class Search(Steps):
         degrees, total = scorer.degrees, scorer.degrees.sum(axis=0)
         median = np.searchsorted(np.cumsum(np.bincount(total, total)), scorer.edges)  # of the degree at an edge's end
         kinds = 4 * self.objective.sides + 2 * (total > median) + (degrees[0] > degrees[-1])
-        found = self.relax(renumbered(8 * blocks + kinds), (), COOL.settling)
+        return self._from_cut(8 * blocks + kinds)
+
+    def _from_cut(self, blocks: np.ndarray) -> Partition:
+        found = self.relax(renumbered(blocks), (), COOL.settling)
         while found.groups < (self.groups or 1):
             found = self._split(found, COOL)
         return self._merge_down(found, COOL)

@@ -1,5 +1,6 @@
 """Where the shortest description is not the best answer: mutual edges, layers of degree, and faint classes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from scipy.special import entr
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.blocks._classes import MOST_CLASSES, Classes, ClassSearch
 from sbmlimits.inference.blocks._fitting import Request, minimise, new_search
-from sbmlimits.inference.blocks._layers import Gain, given_strengths, only_ranks_degrees, weights_follow_degrees
+from sbmlimits.inference.blocks._layers import Gain, given_activity, only_ranks_degrees, weights_follow_activity
 from sbmlimits.inference.blocks._mutual import each_pair_once, has_echoes
 from sbmlimits.inference.blocks._partitions import Partition, renumbered
 from sbmlimits.inference.blocks._regimes import COOL, FAINT
@@ -32,15 +33,17 @@ def judged(search: Search, found: Partition, request: Request) -> Answer:
     scorer, coarsest = objective.scorer, search.coarsest
     if scorer.multigraph or not scorer.edges or search.groups == coarsest.groups:
         return answer
-    if has_echoes(scorer, found.blocks):
-        return _second_opinion(search, found, request, each_pair_once(scorer.graph, search.rng), "pairs counted once")
-    if objective.terms.law:
-        if weights_follow_degrees(scorer, found.blocks):
-            return _second_opinion(search, found, request, given_strengths(scorer, search.rng), "degrees given")
-        return answer
-    gain = Gain(scorer, found, coarsest)
+    gain, echoes, other = Gain(scorer, found, coarsest), has_echoes(scorer, found.blocks), None
+    if echoes:
+        other = _second_opinion(search, found, request, each_pair_once(scorer.graph, search.rng), "pairs counted once")
+    if other is None and objective.terms.law and weights_follow_activity(gain):
+        other = _second_opinion(search, found, request, [given_activity(scorer, search.rng)], "degrees given")
+    if other or objective.terms.law:
+        return other or answer
     if not search.groups:
         answer = _without_layers(search, gain, request)
+    if echoes:  # they would fool belief propagation
+        return answer
     kept = answer.partition
     classes = _likeliest_classes(search, replace(gain, found=coarsest) if kept is coarsest else gain)
     classes = classes or _within_the_largest(search, kept)
@@ -53,22 +56,30 @@ def judged(search: Search, found: Partition, request: Request) -> Answer:
     return Answer(search.measured(blocks), "belief propagation", classes)
 
 
-def _second_opinion(search: Search, found: Partition, request: Request, graph: Graph, how: str) -> Answer:
-    """The answer for a `graph` that is rid of a cause of false blocks, if it has faint classes or half the blocks."""
-    scorer, half = search.objective.scorer.of(graph), max(found.groups // 2, search.coarsest.groups)
-    if found.groups > MOST_CLASSES * search.coarsest.groups:  # one round of merges may spare a second fit
-        if search.groups:
-            return Answer(found)
-        trial = new_search(scorer, request, next(iter(scorer.covariates), None), search.rng)
-        start = trial.relax(found.blocks, (), COOL.settling)
-        halved = trial.merged(start, trial.merge_path(start, half)[0], COOL.settling)
-        if trial.nested(halved).length >= trial.nested(start).length:
-            return Answer(found)
-    other, found_by, classes = judged(*minimise(scorer, request, search.rng), request)
-    if classes is None and not half >= other.groups < found.groups:
-        return Answer(found)
-    found_by = how if found_by == "description length" else found_by
-    return Answer(search.measured(other.blocks, other.parents), found_by, classes)
+def _second_opinion(
+    search: Search, found: Partition, request: Request, graphs: Iterable[Graph], how: str
+) -> Answer | None:
+    """The finest answer for `graphs` without a cause of false blocks, if each has faint classes or half the blocks."""
+    half, answers = max(found.groups // 2, search.coarsest.groups), []
+    for scorer in map(search.objective.scorer.of, graphs):
+        many = found.groups > MOST_CLASSES * search.coarsest.groups
+        if many and (search.groups or not _merging_pays(scorer, found, half, request, search.rng)):
+            return None
+        answers.append(other := judged(*minimise(scorer, request, search.rng), request))
+        if other.classes is None and other.partition.groups > half:
+            return None
+    (_, groups, blocks, parents), found_by, classes = max(answers, key=lambda answer: answer.partition.groups)
+    if classes is None and groups == found.groups:
+        return None
+    return Answer(search.measured(blocks, parents), how if found_by == "description length" else found_by, classes)
+
+
+def _merging_pays(scorer: Criterion, found: Partition, groups: int, request: Request, rng: np.random.Generator) -> bool:
+    """Whether one round of merges down to `groups` shortens the description. If not, a whole fit can be spared."""
+    trial = new_search(scorer, request, next(iter(scorer.covariates), None), rng)
+    start = trial.relax(found.blocks, (), COOL.settling)
+    merged = trial.merged(start, trial.merge_path(start, groups)[0], COOL.settling)
+    return trial.nested(merged).length < trial.nested(start).length
 
 
 def _without_layers(search: Search, gain: Gain, request: Request) -> Answer:
@@ -110,14 +121,14 @@ def _likeliest_classes(search: Search, gain: Gain) -> Classes | None:
 
 
 def _within_the_largest(search: Search, found: Partition) -> Classes | None:
-    """Faint classes in a block (one on each side) that holds most edges. A small clique must not hide them."""
+    """Faint classes in a block (one on each side) that holds most nodes. A clique must not hide them."""
     scorer, sides = search.objective.scorer, search.objective.sides
     if search.groups or found.groups == search.coarsest.groups:
         return None
     largest = [np.bincount(found.blocks[sides == side]).argmax() for side in range(search.coarsest.groups)]
     members = np.isin(found.blocks, largest)
     inside = members[scorer.ends[0]] & members[scorer.ends[1]]
-    if np.count_nonzero(inside) <= scorer.edges / 2:
+    if min(np.count_nonzero(members), np.count_nonzero(inside)) <= scorer.n / 2:
         return None
     place = np.cumsum(members) - 1
     sources, targets = (place[end[inside]] for end in scorer.ends)

@@ -68,7 +68,7 @@ class Criterion:
         """The weights' length under each family that is in question."""
         if not self.covariates:
             return {}
-        pairs = self._pair_keys(self.ends, blocks)
+        pairs = self.pair_keys(self.ends, blocks)
         if pairs.max() > 8 * len(pairs):
             pairs = np.unique(pairs, return_inverse=True)[1]
         by_pair = {family: covariates.length(pairs) for family, covariates in self.covariates.items()}
@@ -102,7 +102,7 @@ class Criterion:
         (r, s, edges), change = pairs, 0.0
         for level in parents:
             sizes = np.bincount(level)
-            keys, pair = np.unique(self._pair_keys((r, s), level), return_inverse=True)
+            keys, pair = np.unique(self.pair_keys((r, s), level), return_inverse=True)
             (r, s), edges = np.divmod(keys, len(sizes)), np.bincount(pair, edges).astype(np.int64)
             table = gammaln(np.arange(LEAST_TABLED) + 1.0)
             change += sum_spread_lengths(table, sizes[r], sizes[s], (r == s) & (not self.directed), edges)
@@ -163,10 +163,10 @@ class Criterion:
 
     def block_pairs(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs of blocks that have edges, and how many. An undirected edge counts once, with r <= s."""
-        pairs, edges = _tally(self._pair_keys(self.ends, blocks))
+        pairs, edges = _tally(self.pair_keys(self.ends, blocks))
         return *np.divmod(pairs, int(blocks.max()) + 1), edges
 
-    def _pair_keys(self, ends: tuple[np.ndarray, np.ndarray], labels: np.ndarray) -> np.ndarray:
+    def pair_keys(self, ends: tuple[np.ndarray, np.ndarray], labels: np.ndarray) -> np.ndarray:
         r, s = labels.take(ends[0]), labels.take(ends[1])
         if not self.directed:
             r, s = np.minimum(r, s), np.maximum(r, s)
