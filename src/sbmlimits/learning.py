@@ -109,20 +109,42 @@ def _with_fewer(problem: Problem, found: Estimate, part: int) -> tuple[float, fl
     return rise, changed
 
 
+def _by_reach(problem: Problem, found: Estimate) -> Callable[[float], float]:
+    """The change in the error as more components get a label. That gain grows with each doubling, at first."""
+    from scipy.sparse.csgraph import connected_components
+
+    n, given = problem.graph.n_nodes, len(problem.labels)
+    components = connected_components(problem.estimator.views.walks.adjacency)[1]
+    sizes, others = np.bincount(components), problem.labels.others(n)[0]
+    reached, doubts = (
+        np.isin(components[others], components[problem.labels.nodes]),
+        1 - found.left_out[others].max(axis=1),
+    )
+    lead = max(doubts[~reached].mean() - doubts[reached].mean(), 0) if 0 < reached.mean() < 1 else 0.0
+
+    def unreached(count: float) -> float:
+        return float(sizes @ (1 - count / n) ** (sizes - 1)) / n
+
+    return lambda count: lead * (unreached(count) - unreached(given))
+
+
 def _measured(problem: Problem, found: Estimate) -> Change:
     """The error is measured with subsets of the labels. A power law leads on past the whole set."""
     labels, verdict = problem.labels, found.verdict
     parts = (2, 4, 8) if len(labels) >= 8 * labels.groups else (2,)
     rises, changed = zip(*(_with_fewer(problem, found, part) for part in parts), strict=True)
     # Beliefs understate what is left to learn where they are vague, and changed answers overstate it.
-    gain = min(_NEXT_GAIN * math.sqrt(rises[0] * changed[0]), _MOST_GAIN * (verdict.expected_error - verdict.caution))
+    by_reach = _by_reach(problem, found)
+    rest, left = max(rises[0] - by_reach(len(labels) / 2), 0), verdict.expected_error - verdict.caution
+    gain = min(_NEXT_GAIN * math.sqrt(rest * changed[0]), _MOST_GAIN * max(left + by_reach(problem.graph.n_nodes), 0))
     gain, spread = (1 - verdict.luck) * gain, 0.5 * gain + 0.004
     measured = np.maximum.accumulate([0, *rises])  # fewer labels are never better
 
     def change(count: int) -> tuple[float, float]:
         ratio = count / len(labels)
         if ratio >= 1:
-            return -gain * _doublings(ratio), spread * _doublings(ratio)
+            reach = (1 - verdict.luck) * by_reach(count)
+            return reach - gain * _doublings(ratio), math.hypot(spread * _doublings(ratio), 0.15 * reach)
         least = max(ratio, 1 / parts[-1])
         rise = np.interp(-math.log(least), np.log([1, *parts]), measured) + gain * (
             _doublings(least) - _doublings(ratio)

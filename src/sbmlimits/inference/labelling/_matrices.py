@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
-_FEATURE_RANK = 200
 _LANDMARKS, _LOCALITY = 64, 2  # a typical pair of nodes has a likeness of exp(-_LOCALITY)
 _FURTHEST = 5  # standard deviations; outliers would drown a regression
+_HEAVY_TAIL = 10  # kurtosis, which is 3 for a normal law
 
 
 def normalised(links: Any, regularised: bool = False, power: float = 0.5) -> Any:
@@ -46,8 +47,11 @@ def centred(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def standardised(matrix: np.ndarray) -> np.ndarray:
-    """Each column with mean 0 and variance 1, a missing value at the mean, and no outliers."""
+def standardised(matrix: np.ndarray, tamed: bool = False) -> np.ndarray:
+    """Each column with mean 0 and variance 1, a missing value at the mean, and no outliers.
+
+    With `tamed`, a column with a heavy tail counts by the normal scores of its ranks.
+    """
     result = np.empty(matrix.shape, np.float32)
     for start in range(0, matrix.shape[1], 16):
         columns = matrix[:, start : start + 16].astype(float)
@@ -56,8 +60,17 @@ def standardised(matrix: np.ndarray) -> np.ndarray:
         columns -= columns.sum(axis=0) / counts
         columns[missing] = 0
         columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns) / counts) + 1e-300
+        squares = np.square(columns)
+        for at in np.flatnonzero(tamed & (np.einsum("ij,ij->j", squares, squares) > _HEAVY_TAIL * counts)):
+            columns[~missing[:, at], at] = _normal_scores(columns[~missing[:, at], at])
         result[:, start : start + 16] = columns.clip(-_FURTHEST, _FURTHEST)
     return centred(result)
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    ranks, counts = np.unique(values, return_inverse=True, return_counts=True)[1:]
+    scores = ndtri((counts.cumsum() - counts / 2) / len(values))[ranks]
+    return (scores - scores.mean()) / scores.std()
 
 
 def emphasised(matrix: np.ndarray) -> np.ndarray:
@@ -107,19 +120,3 @@ def leading_vectors(matrix: Any, rank: int, rounds: int, rng: np.random.Generato
         basis = basis @ (vectors / np.sqrt(np.maximum(values, 1e-7 * values[-1] + 1e-30))).astype(np.float32)
     left = matrix @ basis
     return left @ np.linalg.eigh((left.T @ left).astype(float))[1].astype(np.float32)
-
-
-def reduced(features: Any, rng: np.random.Generator) -> np.ndarray:
-    """At most _FEATURE_RANK centred columns. Wide, sparse counts are weighted as words are, by tf-idf."""
-    wide = features.shape[1] > _FEATURE_RANK
-    if isinstance(features, np.ndarray) and wide and np.count_nonzero(features) < features.size / 4:
-        features = sparse.csr_array(features)
-    if isinstance(features, np.ndarray) or not wide:
-        features = standardised(features if isinstance(features, np.ndarray) else features.toarray())
-    else:
-        features = sparse.csr_array(features, dtype=np.float32, copy=True)
-        holders = np.bincount(features.indices, minlength=features.shape[1])
-        rarity = np.log((1 + features.shape[0]) / (1 + holders)).astype(np.float32) + 1
-        features.data = np.nan_to_num(np.arcsinh(features.data)) * rarity[features.indices]
-        features = damped_rows(features, 1)
-    return centred(leading_vectors(features, _FEATURE_RANK, 2, rng)) if wide else features

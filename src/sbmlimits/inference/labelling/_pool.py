@@ -47,6 +47,7 @@ class Source(Enum):
     LIKE_FEATURES = "features", False, (0.02, 0.02, 0.14, 0.3)
     LIKE_MAIN_FEATURES = "features", False, (0.01, 0.01, 0.08, 0.35)
     LINKED_FEATURES = "features", False, (0.01, 0.01, 0.13, 0.25)
+    TREES = "features", False, (0.02, 0.02, 0.06, 0.3)
     NEIGHBOURS_FEATURES = "neighbours' features", False, (0.01, 0.02, 0.05, 0.17)
     SMOOTHED_FEATURES = "smoothed features", False, (0.01, 0.01, 0.65, 0.07)
 

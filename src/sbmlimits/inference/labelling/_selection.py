@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
+from sbmlimits.inference.labelling._clusters import clusters, nearly_independent, untested
 from sbmlimits.inference.labelling._em import Known, Learner, Start
 from sbmlimits.inference.labelling._gaussian import looks_normal
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
@@ -26,6 +27,8 @@ _AFFORDABLE = 300_000  # edges times the terms of a message, up to which belief 
 _CLEARLY_ALIKE = 8  # standard deviations; paths of two steps give some skill even where like avoids like
 _ALPHA_SLACK = 2  # over the root of the labels, about three standard errors of a fitted alpha
 _SUSPICION = 2.5  # the log odds against a regime that the data without labels do not suggest
+_CLUSTER_FOLDS = 5
+_EDGES_FOR_A_COUPLING = 25  # with fewer, a model is too well fitted to be taken at its word
 _BY_FEATURES = (Regime.SHARED_FEATURES, Regime.OWN_FEATURES)
 
 
@@ -38,6 +41,14 @@ class Estimate:
     learner: Learner | None
     signal_to_noise: float | None
     sources: dict[str, float]
+
+
+class Pool(NamedTuple):
+    """Logits, each source's share of them, and the labels that can test them."""
+
+    logits: np.ndarray
+    sources: dict[str, float]
+    tests: Labels
 
 
 class Estimator:
@@ -58,23 +69,36 @@ class Estimator:
         if trusted and not views.sees_more:
             return self._by_model(trusted)
         fair = [learner] if learner and not overfitted else []
-        logits, sources = self.pool(labels, known, fair)
+        pool = self.pool(labels, known, fair)
         if learner and views.features is not None and models.is_tree_like(learner):
-            start, given = Start(guess=softmax(logits, axis=1)), replace(known, features=views.features)
+            start, given = Start(guess=softmax(pool.logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
             if models.passes_tests(richer) and richer.noise().evidence[0] > learner.noise().evidence[0]:
                 if looks_normal(views.features, richer.beliefs(), self.rng):
                     trusted = richer
                 else:  # it may be sure of clusters that are no classes, so the labels must weigh it
-                    logits, sources = self.pool(labels, known, [*fair, richer])
+                    pool = self.pool(labels, known, [*fair, richer])
         if trusted:
-            rival = fit_noise(softmax(logits[tested.nodes], axis=1), tested)
+            rival = fit_noise(softmax(pool.logits[tested.nodes], axis=1), tested)
             if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR:
                 return self._by_model(trusted)
-        return Estimate(*self.assessed(logits, labels, known), None, None, sources)
+        return Estimate(*self.assessed(pool, labels, known), None, None, pool.sources)
 
-    def pool(self, labels: Labels, known: Known, learners: list[Learner]) -> tuple[np.ndarray, dict[str, float]]:
-        """Logits from all views and from these block models, and each source's share of them."""
+    def pool(self, labels: Labels, known: Known, learners: list[Learner]) -> Pool:
+        """From all views and from these block models. Clusters of labels get their logits from the other clusters."""
+        (logits, sources), adjacency = self._pooled(labels, known, learners), self.views.walks.adjacency
+        found = clusters(adjacency, labels, logits.argmax(axis=1))
+        if found is None:
+            return Pool(logits, sources, labels)
+        folds = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS
+        for fold in np.unique(folds):
+            hidden = labels.nodes[folds == fold]
+            logits[hidden] = self._pooled(labels[folds != fold], known, [])[0][hidden]
+        by_links = sum(sources.get(title, 0) for title in {source.title for source in Source if source.from_links})
+        logits[untested(adjacency, labels, folds)] *= 1 - (1 - _HEARSAY) * by_links
+        return Pool(logits, sources, labels[nearly_independent(found)])
+
+    def _pooled(self, labels: Labels, known: Known, learners: list[Learner]) -> tuple[np.ndarray, dict[str, float]]:
         folds = Folds(labels, self.graph.n_nodes)
         forecasts = [*self.views.forecasts(folds), *self._planted(folds)]
         # On a tree-like graph, a belief without the node's label is a fair forecast.
@@ -88,9 +112,10 @@ class Estimator:
                 forecast.evidence[unnamed] *= _HEARSAY
         return pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
 
-    def assessed(self, logits: np.ndarray, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
+    def assessed(self, pool: Pool, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
-        sample = Sample(logits, labels, self.graph.degrees, known, self.rng)
+        logits = pool.logits
+        sample = Sample(logits, labels, pool.tests, self.graph.degrees, known, self.rng)
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
         beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
         # Only a correction for the classes' shares can change an answer.
@@ -135,16 +160,18 @@ class Estimator:
         most = MOST_NOISE if known.alpha is None else known.alpha + _ALPHA_SLACK / np.sqrt(len(learner.tested))
         mistaken = noise.determined and noise.alpha > most
         # Below the detectability limit only the labels set the coupling, so only they can say how well it does.
+        mistaken |= self.graph.n_edges < _EDGES_FOR_A_COUPLING * labels.groups * (labels.groups + 1) / 2
         sample = None
         if mistaken or not resolved:
-            sample = Sample(np.log(beliefs + 1e-12), labels, self.graph.degrees, replace(known, shares=None), self.rng)
+            logits = np.log(beliefs + 1e-12)
+            sample = Sample(logits, labels, labels, self.graph.degrees, replace(known, shares=None), self.rng)
         if sample and (mistaken or ratio <= 1 or sample.is_skewed):
             verdict = judged(beliefs, sample, known.alpha, self.rng)
             fitted = faint * (faint + 1) // 2
         else:
             beliefs, verdict = judged_by_model(beliefs, labels, noise, ratio, known.alpha, self.rng)
             fitted = faint * (faint + 3) // 2  # it takes the sizes at their word too
-        if not resolved:  # the couplings that the graph alone does not show were fitted to the labels
+        if not resolved or (faint and known.features is None):  # the labels set what the graph does not show
             verdict = discounted(verdict, fitted, labels)
         return Estimate(
             beliefs, verdict, learner, ratio if verdict.informative or ratio > 1 else None, {"block model": 1.0}

@@ -12,6 +12,7 @@ from sbmlimits.inference.labelling._shares import label_shares
 
 _CHANCE = 1e-3  # the degrees of a random sample are taken for skewed ones this often
 _FEWEST = 30  # labels more than classes; with fewer, leaving one out skews the beliefs by itself
+_FEWEST_ALONE = 3  # classes with one label, to suggest others with none
 _LIKELY = 0.3  # a less likely skew in the classes only widens the interval
 _BINS, _OVERLAP = 5, 0.6  # strata of degrees, and the share of them that is common to two like samples
 _LEAD_KEPT, _MOST_KEPT = (1.3, 0.38), 1.1  # a Beta law, and its scale
@@ -32,12 +33,23 @@ class Sample:
     """The `tested` labels, as a sample of the `size` nodes without one, of which `others` are some.
 
     With probability `skew` the labels' own shares do not hold for those nodes, and `mixes` holds draws of theirs.
+    `unnamed` holds draws of their share in classes that no label names.
     """
 
     def __init__(
-        self, logits: np.ndarray, labels: Labels, degrees: np.ndarray, known: Known, rng: np.random.Generator
+        self,
+        logits: np.ndarray,
+        labels: Labels,
+        tests: Labels,
+        degrees: np.ndarray,
+        known: Known,
+        rng: np.random.Generator,
     ) -> None:
-        tested, shares = labels[:_MOST_TESTED], known.shares
+        # Good and Turing: classes that no label names hold about the share of those that one does. That is no noise.
+        alone, self.unnamed = labels.counts()[tests.classes] == 1, np.zeros(1)
+        if _FEWEST_ALONE <= alone.sum() < len(tests) / 3:
+            tests, self.unnamed = tests[~alone], rng.beta(alone.sum() / 2, (~alone).sum() / 2, _RESAMPLINGS)
+        tested, shares = tests[:_MOST_TESTED], known.shares
         self.tested, self.shares = tested, shares
         others, self.size = labels.others(len(logits))
         self.others = rng.permutation(others)[:_MOST_OTHERS]

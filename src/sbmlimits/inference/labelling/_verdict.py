@@ -62,9 +62,8 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
 
     def drawn(prior: Prior, optimism: float, luck: float) -> tuple[np.ndarray, np.ndarray]:
         disagreement, noises = posterior.draws(prior, rng)
-        return blindly(
-            error(disagreement + correction + rng.exponential(optimism / len(tested), DRAWS), noises), blind, luck, rng
-        ), noises
+        named = error(disagreement + correction + rng.exponential(optimism / len(tested), DRAWS), noises)
+        return 1 - (1 - blindly(named, blind, luck, rng)) * (1 - np.resize(sample.unnamed, DRAWS)), noises
 
     lower, most_noise = drawn(BOLD, 0, 0)
     (usual, usual_noise), (upper, least_noise) = (drawn(prior, _OPTIMISM, luck) for prior in (USUAL, WARY))

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.baselines import kmeans
+from sbmlimits.inference.labelling._features import prepared
+from sbmlimits.inference.labelling._forest import forest
 from sbmlimits.inference.labelling._matrices import (
     along_links,
     damped_rows,
@@ -16,7 +18,6 @@ from sbmlimits.inference.labelling._matrices import (
     leading_vectors,
     likenesses,
     normalised,
-    reduced,
     row_sums,
     standardised,
     unit_rows,
@@ -30,6 +31,7 @@ from sbmlimits.inference.labelling._walks import Walks
 _PLACE_RANK = 24
 _SMOOTHING_STEPS, _RESTART = 10, 0.1  # as in APPNP
 _HEAVIEST = 5  # mean weights, so that a few heavy edges do not drown the rest
+_MOST_MUTUAL = 0.5  # of the links; more would say much the same as all
 _GAP = 1.15  # between two singular values, for the groups above it to be clear
 _OUTSIDE = 1.07  # over the bulk's edge; sampled graphs stay below 1, even with heavy tails
 _LEAST_GROUP = 30  # nodes
@@ -44,7 +46,8 @@ class Views:
         self.graph, self._groups, self._rng = graph, groups, rng
         self.plain = graph.undirected()
         self.walks = Walks(self.plain)
-        self.features: Any = None if features is None or not features.shape[1] else reduced(features, rng)
+        self._given = None if features is None else prepared(features, rng)
+        self.features: Any = self._given and self._given.reduced
         self._weighted = graph.weights is not None and bool(np.ptp(graph.weights) > 0)
 
     @property
@@ -74,6 +77,8 @@ class Views:
             evidence = np.arcsinh(labels.groups * regression(view, labels))
             del view
             yield Forecast(source, evidence)
+        if self._given and self._given.columns.size:
+            yield Forecast(Source.TREES, np.arcsinh(labels.groups * forest(self._given.columns, labels, self._rng)))
 
     def unnamed(self, labels: Labels) -> np.ndarray:
         """The nodes of clear groups that hold no label, if the graph shows more groups than there are classes."""
@@ -112,12 +117,16 @@ class Views:
 
     @cached_property
     def undirected(self) -> list[Any]:
-        """The adjacency matrix, and the weighted one if that differs."""
-        if not self._weighted:
-            return [self.walks.adjacency]
-        weighted = self.graph.to_scipy(weighted=True)
-        weighted.data = np.clip(weighted.data / np.abs(weighted.data).mean(), -_HEAVIEST, _HEAVIEST)
-        return [self.walks.adjacency, (weighted + weighted.T if self.graph.directed else weighted).astype(np.float32)]
+        """The adjacency matrix; the weighted one, if that differs; and that of mutual links, if many are not."""
+        found = [self.walks.adjacency]
+        if self._weighted:
+            weighted = self.graph.to_scipy(weighted=True)
+            weighted.data = np.clip(weighted.data / np.abs(weighted.data).mean(), -_HEAVIEST, _HEAVIEST)
+            found.append((weighted + weighted.T if self.graph.directed else weighted).astype(np.float32))
+        if self.graph.n_nodes / 2 < self.graph.n_edges - self.plain.n_edges < _MOST_MUTUAL * self.plain.n_edges:
+            out = self.graph.to_scipy().astype(np.float32)
+            found.append(sparse.csr_array(out.multiply(out.T)))
+        return found
 
     @cached_property
     def _links(self) -> list[Any]:
@@ -174,6 +183,8 @@ class Views:
 
     def _from_features(self) -> Iterator[tuple[Source, np.ndarray]]:
         yield Source.FEATURES, self.features
+        if self._given and self._given.measurements is not None:
+            yield Source.FEATURES, self._given.measurements
         yield Source.LIKE_FEATURES, likenesses(self.features, self._rng)
         yield Source.MAIN_FEATURES, (view := emphasised(self.features))
         yield Source.LIKE_MAIN_FEATURES, (view := likenesses(view, self._rng))

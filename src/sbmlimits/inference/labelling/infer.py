@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.labelling._em import Known, affinity, edge_mixing
+from sbmlimits.inference.labelling._features import with_like_gaps
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._selection import Estimate, Estimator
 from sbmlimits.io.convert import as_graph
@@ -91,8 +92,10 @@ class Problem:
                 f"alpha must be below {worthless:.3g}, at which labels of {len(self.classes)} classes say nothing"
             )
         self.known = Known(alpha, None if shares is None else _checked_shares(shares, self.classes))
-        matrix = None if features is None else feature_matrix(self.graph, features, listed=given.n_nodes)
-        self.estimator = Estimator(self.graph, matrix, len(self.classes), self.rng)
+        if features is not None:
+            features = feature_matrix(self.graph, features, listed=given.n_nodes)
+            features = with_like_gaps(features, self.labels, self.rng) if features.shape[1] else None
+        self.estimator = Estimator(self.graph, features, len(self.classes), self.rng)
 
 
 def infer(

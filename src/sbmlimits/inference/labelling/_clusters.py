@@ -1,0 +1,82 @@
+"""Labels that were gathered in clusters, such as whole households, a region or a snowball.
+
+One that is left out still has its neighbours' labels, which an unlabelled node lacks. So whole clusters are left out.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from sbmlimits.inference.labelling._matrices import normalised, row_sums
+from sbmlimits.inference.labelling._noise import Labels
+
+_CLOSER, _CLEARLY = 1.15, 4  # times as close to other labels as unlabelled nodes are, and by how many standard errors
+_MOST_SHARED = 64  # labelled neighbours, past which a node makes none of them close
+_LEFT = 0.6  # of the usual closeness, between clusters: chance joins some labels before all that belong together
+_FEWEST = 8  # clusters
+
+
+def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray | None:
+    """Each label's cluster, or None if they are no closer to other labels than unlabelled nodes with like `answers`.
+
+    Closeness is the chance that a walk stands on another label after one step, plus that after two.
+    """
+    n, nodes, step = adjacency.shape[0], labels.nodes, normalised(adjacency, power=1)
+    labelled, degrees = np.bincount(nodes, minlength=n).astype(np.float32), np.maximum(np.diff(adjacency.indptr), 1)
+    once = step @ labelled
+    relays = (once * degrees <= _MOST_SHARED).astype(np.float32)
+    closeness = once + step @ (relays * once) - labelled * (step @ (relays / degrees))
+    others = np.flatnonzero((labelled == 0) & (row_sums(step, step.data) > 0))
+    if len(others) < len(labels) / 4:
+        return None
+    # Where one class has more than its share of labels, all its nodes are close to some.
+    overall, sizes = closeness[others].mean(), np.bincount(answers[others], minlength=labels.groups)
+    usual = ((np.bincount(answers[others], closeness[others], labels.groups) + overall) / (sizes + 1))[answers[nodes]]
+    excess = closeness[nodes] - usual
+    error = np.sqrt(2 * excess.var() / len(nodes) + closeness[others].var() / len(others))
+    if excess.mean() <= max((_CLOSER - 1) * usual.mean(), _CLEARLY * error):
+        return None
+    outward = step[nodes]
+    between = outward[:, nodes] + outward.multiply(relays).tocsr() @ step[:, nodes]
+    return _joined(sparse.csr_array(between), _LEFT * usual.sum())
+
+
+def untested(adjacency: Any, labels: Labels, folds: np.ndarray) -> np.ndarray:
+    """The nodes that lie further from any label than nine in ten labels do from those of the other `folds`."""
+
+    def steps(sources: np.ndarray) -> np.ndarray:
+        return csgraph.dijkstra(adjacency, indices=sources, unweighted=True, min_only=True)
+
+    tested = [steps(labels.nodes[folds != fold])[labels.nodes[folds == fold]] for fold in np.unique(folds)]
+    return np.flatnonzero(steps(labels.nodes) > np.quantile(np.concatenate(tested), 0.9, method="lower"))
+
+
+def _joined(between: Any, allowed: float) -> np.ndarray:
+    """Clusters join their closest ones, in rounds, until the closeness `between` them sums to what is `allowed`."""
+    found = np.arange(between.shape[0])
+    while True:
+        between.setdiag(0)
+        between.eliminate_zeros()
+        count, excess = between.shape[0], between.sum() - allowed
+        if excess <= 0:
+            return found
+        density = sparse.csr_array(between.multiply(1 / np.bincount(found)))
+        closest = density.argmax(axis=1)
+        gains = between[np.arange(count), closest]
+        order = np.argsort(-density[np.arange(count), closest], kind="stable")
+        joining = order[(gains[order] > 0) & (np.cumsum(gains[order]) - gains[order] < excess)][: count - _FEWEST]
+        if count <= _FEWEST or not len(joining):
+            return found
+        links = sparse.coo_array((np.ones(len(joining)), (joining, closest[joining])), shape=between.shape)
+        into = csgraph.connected_components(links, directed=False)[1]
+        members = sparse.csr_array((np.ones(count), (np.arange(count), into)))
+        found, between = into[found], sparse.csr_array(members.T @ between @ members)
+
+
+def nearly_independent(found: np.ndarray) -> np.ndarray:
+    """Which labels to test: those of a cluster err together, so it counts as less than the root of its size."""
+    order, sizes = np.argsort(found, kind="stable"), np.bincount(found)
+    ranks = np.arange(len(found)) - (np.cumsum(sizes) - sizes)[found[order]]
+    return np.sort(order[ranks < np.maximum(np.sqrt(sizes[found[order]]).round() - 1, 1)])

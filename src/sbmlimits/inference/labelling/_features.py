@@ -1,0 +1,84 @@
+"""A user's features, made fit for the views. A table may hold measurements beside words or categories."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sbmlimits.inference.labelling._matrices import centred, damped_rows, leading_vectors, standardised
+from sbmlimits.inference.labelling._noise import Labels
+
+_RANK = 200
+_CROWD = 20  # columns that are mostly 0, from which on they may drown the others
+_NEVER_0, _SAMPLE = 0.9, 10_000  # a measurement is filled in this share of the rows, and has three values in the first
+_UNLIKE = 3  # standard deviations
+
+
+class Features(NamedTuple):
+    """`reduced` holds all of them, centred. `measurements` are those that are seldom 0, if many others are.
+
+    `columns` are as given, for trees: all but wide, sparse counts.
+    """
+
+    reduced: np.ndarray
+    measurements: np.ndarray | None
+    columns: np.ndarray
+
+
+def prepared(features: Any, rng: np.random.Generator) -> Features:
+    """Past _RANK columns, their leading components stand in. Wide, sparse counts are weighted as words are."""
+    (n, width), dense = features.shape, isinstance(features, np.ndarray)
+    if dense:
+        present = np.maximum(n - np.count_nonzero(np.isnan(features), axis=0), 1)
+        filled = 1 - np.count_nonzero(features == 0, axis=0) / present
+    else:
+        filled = np.bincount(features.indices, minlength=width) / n
+    measured, measurements = filled > _NEVER_0, None
+    measured[measured] = [len(np.unique(column)) > 2 for column in _dense(features[:_SAMPLE][:, measured]).T]
+    rest = np.count_nonzero(~measured)
+    if measured.any() and rest >= _CROWD:
+        measurements = _components(_dense(features[:, measured]), rng)
+    if rest <= _RANK or (dense and filled[~measured].mean() >= 1 / 4):
+        return Features(_components(columns := _dense(features), rng), measurements, columns)
+    reduced = centred(leading_vectors(_as_words(sparse.csr_array(features)[:, ~measured]), _RANK, 2, rng))
+    if measurements is not None:  # each weighs as much as the words' leading component
+        reduced = np.hstack([reduced, measurements * reduced.std(axis=0).max()])
+    return Features(reduced, measurements, _dense(features[:, measured]))
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+
+
+def _components(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    columns = standardised(columns, tamed=True)
+    return centred(leading_vectors(columns, _RANK, 2, rng)) if columns.shape[1] > _RANK else columns
+
+
+def _as_words(counts: Any) -> Any:
+    """Unit rows of tf-idf."""
+    holders = np.bincount(counts.indices, minlength=counts.shape[1])
+    rarity = np.log((1 + counts.shape[0]) / (1 + holders)).astype(np.float32) + 1
+    counts.data = np.nan_to_num(np.arcsinh(counts.data)) * rarity[counts.indices]
+    return damped_rows(counts, 1)
+
+
+def with_like_gaps(features: Any, labels: Labels, rng: np.random.Generator) -> Any:
+    """Labelled nodes take on the gaps of unlabelled ones, if they have clearly fewer. Or they would be no fair test."""
+    nodes, n, dense = labels.nodes, features.shape[0], isinstance(features, np.ndarray)
+    models = rng.choice(labels.others(n)[0], len(nodes))
+
+    def gaps(rows: Any) -> np.ndarray:
+        empty = (abs(rows) > 0).sum(axis=1)[:, None] == 0
+        return np.isnan(rows) | empty if dense else empty
+
+    own, theirs = gaps(features[nodes]), gaps(features[models])
+    more = theirs.mean(axis=1) - own.mean(axis=1)
+    if more.mean() <= _UNLIKE * more.std() / np.sqrt(len(nodes)):
+        return features
+    theirs &= rng.random((len(nodes), 1)) < more.mean() / (theirs & ~own).mean()
+    if not dense:
+        return sparse.diags_array(1 - np.bincount(nodes, theirs[:, 0], n), format="csr", dtype=np.float32) @ features
+    features = features.copy()
+    features[nodes] = np.where(theirs, features[models], features[nodes])
+    return features

@@ -1,0 +1,119 @@
+"""`infer` on tables and labels as people have them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import sbmlimits as sl
+from sbmlimits.inference.labelling._forest import forest
+from sbmlimits.inference.labelling._noise import Labels
+
+N = 1200
+
+
+def outcome(graph, truth, labelled, features=None):
+    """What `infer` found, and its error on the other nodes."""
+    found = sl.infer(graph, pd.Series(truth[labelled], labelled), features)
+    return found, np.delete(found.posterior.idxmax(axis=1).to_numpy() != truth, labelled).mean()
+
+
+def score(truth, rng):
+    """Alone, it errs on 2.3% of the nodes."""
+    return rng.normal(size=len(truth)) + 4 * truth
+
+
+def sign_product(truth, rng):
+    columns = rng.normal(size=(N, 4))
+    columns[:, 0] = np.abs(columns[:, 0]) * np.sign(columns[:, 1]) * (2 * truth - 1)
+    return columns
+
+
+TABLES = {  # each with the error that it allows, and some more
+    "beside towns": (
+        lambda y, rng: pd.DataFrame({"year": 2000 + score(y, rng), "town": rng.integers(300, size=N).astype(str)}),
+        0.05,
+    ),
+    "skewed": (lambda y, rng: np.exp(2 * score(y, rng)), 0.05),
+    "with -999": (lambda y, rng: np.where(rng.random(N) < 0.02, -999, score(y, rng)), 0.06),
+    "missing by class": (lambda y, rng: np.where(rng.random(N) < 0.1 + 0.8 * y, np.nan, rng.normal(size=N)), 0.13),
+    "one of 300 flags": (lambda y, rng: np.column_stack([rng.random((N, 299)) < 0.3, y]), 0.01),
+    "a product": (sign_product, 0.1),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_telling_column_is_found(name):
+    (table, allowed), drawn = TABLES[name], sl.sample(sl.Planted(2, 0.6, 6), n=N, seed=1)
+    assert outcome(drawn.graph, drawn.truth, np.arange(200), table(drawn.truth, np.random.default_rng(1)))[1] < allowed
+
+
+def test_trees_do_not_tell_a_node_its_own_label():
+    rng = np.random.default_rng(1)
+    labels = Labels(np.arange(1000), rng.integers(2, size=1000), 2)
+    forecast = forest(rng.normal(size=(1000, 5)).astype(np.float32), labels, rng)
+    assert (forecast.argmax(axis=1) == labels.classes).mean() == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "categories", "sparse"])
+def test_features_of_the_labelled_nodes_alone_neither_harm_nor_flatter(kind):
+    drawn, labelled = sl.sample(sl.Planted(2, 0.78, 6), n=N, seed=1), np.arange(150)
+    features = {
+        "numbers": pd.Series(score(drawn.truth[labelled], np.random.default_rng(1))),
+        "categories": pd.Series(drawn.truth[labelled].astype(str)),
+        "sparse": sparse.csr_array((np.ones(150), (labelled, drawn.truth[labelled])), shape=(N, 2)),
+    }[kind]
+    found, error = outcome(drawn.graph, drawn.truth, labelled, features)
+    assert error < outcome(drawn.graph, drawn.truth, labelled)[1] + 0.02 and found.expected_error > error - 0.05
+
+
+def households(size, between, seed):
+    """Cliques that share a class, and `between` random links."""
+    rng, pairs = np.random.default_rng(seed), np.array(np.triu_indices(size, 1))
+    inside = (pairs[:, None] + np.arange(0, N, size)[:, None]).reshape(2, -1)
+    graph = sl.Graph.from_edges(*np.hstack([inside, rng.integers(N, size=(2, between))]), N).changed(weights=None)
+    return graph, rng.integers(2, size=N // size).repeat(size)
+
+
+@pytest.mark.parametrize("between", [0, 1500])
+def test_whole_households_say_nothing_of_the_others(between):
+    runs = [outcome(*households(4, between, seed), np.arange(200)) for seed in range(6)]
+    assert np.mean([found.expected_error - error for found, error in runs]) > -0.06
+    assert sum(found.informative for found, _ in runs) <= 1
+
+
+def test_scattered_labels_in_households_still_count():
+    found, error = outcome(*households(4, 1500, 0), np.random.default_rng(0).permutation(N)[:400])
+    assert found.informative and found.error_interval[0] < error < found.error_interval[1] < 0.3
+
+
+def test_a_plan_knows_that_labels_reach_more_components():
+    (graph, truth), order = households(5, 0, 1), np.random.default_rng(1).permutation(N)
+    forecast = sl.learning_curve(graph, pd.Series(truth[order[:100]], order[:100]), [600]).iloc[0]
+    assert forecast.error == pytest.approx(0.5 * 0.5**4, abs=0.06)  # a guess, where all four housemates lack a label
+
+
+def test_classes_without_a_label_count_as_errors():
+    drawn = sl.sample(sl.Planted(60, 0.8, 10), n=N, seed=1)
+    runs = [outcome(drawn.graph, drawn.truth, np.arange(start, start + 130)) for start in range(0, 520, 130)]
+    assert np.mean([error for _, error in runs]) > 0.08
+    assert np.mean([found.expected_error - error for found, error in runs]) == pytest.approx(0, abs=0.06)
+
+
+def test_classes_that_are_bins_of_a_scale():
+    covered = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        places, ends = rng.random(N), rng.integers(N, size=(2, 20 * N))
+        near = rng.random(20 * N) < np.exp(-10 * np.abs(places[ends[0]] - places[ends[1]]))
+        graph = sl.Graph.from_edges(*ends[:, near], N).changed(weights=None)
+        found, error = outcome(graph, (6 * places).astype(int), np.arange(150))
+        covered += found.error_interval[0] < error < found.error_interval[1]
+    assert covered >= 5
+
+
+def test_mutual_links_may_say_more_than_the_rest():
+    drawn, noise = sl.sample(sl.Planted(2, 0.9, 5), n=N, seed=1), np.random.default_rng(1).integers(N, size=(2, 15 * N))
+    graph = sl.Graph.from_edges(*np.hstack([drawn.graph.to_scipy().nonzero(), noise]), N, True).changed(weights=None)
+    best = outcome(drawn.graph, drawn.truth, np.arange(150))[1]
+    assert outcome(graph, drawn.truth, np.arange(150))[1] < best + 0.02
