@@ -9,6 +9,7 @@ from benchmarks.harness import call, call_peer, median_seconds, repeats_for
 
 CASES = [
     (20_000, 2, 10),
+    (20_000, 2, 100),
     (100_000, 2, 100),
     (300_000, 300, 20),
     (1_000_000, 2, 5),

@@ -39,7 +39,9 @@ def prepared(features: Any, rng: np.random.Generator) -> Features:
     if measured.any() and rest >= _CROWD:
         measurements = _components(_dense(features[:, measured]), rng)
     if rest <= _RANK or (dense and filled[~measured].mean() >= 1 / 4):
-        return Features(_components(columns := _dense(features), rng), measurements, columns)
+        reduced = _components(columns := _dense(features), rng)
+        in_order = reduced.shape == columns.shape and not np.isnan(columns).any()  # so trees need no second copy
+        return Features(reduced, measurements, reduced if in_order else columns)
     reduced = centred(leading_vectors(_as_words(sparse.csr_array(features)[:, ~measured]), _RANK, 2, rng))
     if measurements is not None:  # each weighs as much as the words' leading component
         reduced = np.hstack([reduced, measurements * reduced.std(axis=0).max()])

@@ -20,7 +20,8 @@ def forest(columns: np.ndarray, labels: Labels, rng: np.random.Generator) -> np.
     used = labels[:_MOST_LABELS]
     size = max(int(_BAG * len(used)), 1)
     bags = rng.permuted(np.tile(np.arange(len(used)), (_TREES, 1)), axis=1)[:, :size].copy()
-    forks, cuts = np.zeros((_TREES, 2 * size // _LEAF + 1, 2), np.int32), np.zeros((_TREES, 2 * size // _LEAF + 1))
+    cuts = np.zeros((_TREES, 2 * size // _LEAF + 1), np.float32)
+    forks = np.zeros((*cuts.shape, 2), np.uint32)
     leaves = np.zeros((*cuts.shape, labels.groups), np.float32)
     _grow(np.ascontiguousarray(columns[used.nodes].T), used.classes, bags, rng.integers(2**32), forks, cuts, leaves)
     deaf, result = np.zeros(len(columns), np.uint64), np.zeros((len(columns), labels.groups), np.float32)
@@ -86,13 +87,19 @@ def _vote(
     columns: np.ndarray, deaf: np.ndarray, forks: np.ndarray, cuts: np.ndarray, leaves: np.ndarray, result: np.ndarray
 ) -> None:
     """The mean over trees of a node's leaf less the root, but for the trees whose bits are set in `deaf`."""
+    places = np.empty(len(forks), np.uint32)
     for node in range(len(columns)):
-        heard = 0
-        for tree in range(len(forks)):
+        row, moving, heard = columns[node], 1, 0
+        places[:] = 0
+        while moving:  # all trees step together, so that none waits for its last step
+            moving = 0
+            for tree, at in enumerate(places):
+                child = forks[tree, at, 1]
+                onward = child + (not row[forks[tree, at, 0]] <= cuts[tree, at])
+                places[tree], moving = at + (onward - at) * (child > 0), moving | child
+        for tree, at in enumerate(places):
             if not deaf[node] >> np.uint64(tree) & np.uint64(1):
-                at, heard = 0, heard + 1
-                while forks[tree, at, 1]:
-                    at = forks[tree, at, 1] + (not columns[node, forks[tree, at, 0]] <= cuts[tree, at])
+                heard += 1
                 for s in range(result.shape[1]):
                     result[node, s] += leaves[tree, at, s] - leaves[tree, 0, s]
         for s in range(result.shape[1]):
