@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import sbmlimits as sl
@@ -55,16 +57,34 @@ def test_trees_do_not_tell_a_node_its_own_label():
     assert (forecast.argmax(axis=1) == labels.classes).mean() == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize("kind", ["numbers", "categories", "sparse"])
+@pytest.mark.parametrize("kind", ["numbers", "categories", "sparse", "beside others", "filled with 0"])
 def test_features_of_the_labelled_nodes_alone_neither_harm_nor_flatter(kind):
     drawn, labelled = sl.sample(sl.Planted(2, 0.78, 6), n=N, seed=1), np.arange(150)
+    noise, known = np.random.default_rng(1).normal(size=N), np.arange(N) < 150
     features = {
+        "beside others": pd.DataFrame({"age": noise, "answer": np.where(known, drawn.truth.astype(str), "")}),
+        "filled with 0": np.where(known, noise + 4 * drawn.truth - 2, 0),
         "numbers": pd.Series(score(drawn.truth[labelled], np.random.default_rng(1))),
         "categories": pd.Series(drawn.truth[labelled].astype(str)),
         "sparse": sparse.csr_array((np.ones(150), (labelled, drawn.truth[labelled])), shape=(N, 2)),
     }[kind]
     found, error = outcome(drawn.graph, drawn.truth, labelled, features)
     assert error < outcome(drawn.graph, drawn.truth, labelled)[1] + 0.02 and found.expected_error > error - 0.05
+
+
+def test_gaps_that_a_quota_explains_still_tell():
+    drawn, rng = sl.sample(sl.BlockModel([0.8, 0.2], np.ones((2, 2)), 6), n=N, seed=1), np.random.default_rng(1)
+    form = np.where(rng.random(N) < 0.05 + 0.9 * drawn.truth, rng.normal(size=N), np.nan)
+    labelled = np.concatenate([np.flatnonzero(drawn.truth == name)[:60] for name in (0, 1)])
+    assert outcome(drawn.graph, drawn.truth, labelled, form)[1] < 0.09
+
+
+def test_noise_beside_words_and_empty_columns_cost_little():
+    drawn, rng = sl.sample(sl.Planted(4, 0.4, 6), n=N, seed=1), np.random.default_rng(1)
+    words = rng.random((N, 600)) < np.where(np.arange(600) % 4 == drawn.truth[:, None], 0.06, 0.02)
+    hashed = sparse.hstack([sparse.csr_array(words * 1.0), rng.normal(size=(N, 50)), sparse.csr_array((N, 2**20))])
+    alone, beside = (outcome(drawn.graph, drawn.truth, np.arange(150), table)[1] for table in (words, hashed))
+    assert beside < alone + 0.015
 
 
 def households(size, between, seed):
@@ -80,6 +100,20 @@ def test_whole_households_say_nothing_of_the_others(between):
     runs = [outcome(*households(4, between, seed), np.arange(200)) for seed in range(6)]
     assert np.mean([found.expected_error - error for found, error in runs]) > -0.06
     assert sum(found.informative for found, _ in runs) <= 1
+
+
+def test_housemates_show_wrong_labels():
+    (graph, truth), wrong = households(4, 1500, 0), np.arange(400) % 12 == 0
+    suspects = sl.infer(graph, pd.Series(truth[:400] ^ wrong)).suspects
+    assert wrong[suspects.node[suspects.probability_wrong > 0.5]].sum() > 0.8 * wrong.sum()
+
+
+@settings(max_examples=12)
+@given(st.integers(2, 40), st.sampled_from([4, 20, 40]), st.booleans())
+def test_any_few_labels_in_a_cluster_get_an_answer(count, size, featured):
+    features = np.random.default_rng(count).normal(size=(N, 2)) if featured else None
+    curve = sl.learning_curve(households(size, 600, 0)[0], pd.Series(np.arange(count) % 2), [count], features)
+    assert 0 <= curve.low[0] <= curve.error[0] <= curve.high[0] <= 1
 
 
 def test_scattered_labels_in_households_still_count():

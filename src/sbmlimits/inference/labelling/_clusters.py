@@ -29,7 +29,7 @@ def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray 
     relays = (once * degrees <= _MOST_SHARED).astype(np.float32)
     closeness = once + step @ (relays * once) - labelled * (step @ (relays / degrees))
     others = np.flatnonzero((labelled == 0) & (row_sums(step, step.data) > 0))
-    if len(others) < len(labels) / 4:
+    if not 2 * _FEWEST <= len(labels) <= 4 * len(others):
         return None
     # Where one class has more than its share of labels, all its nodes are close to some.
     overall, sizes = closeness[others].mean(), np.bincount(answers[others], minlength=labels.groups)
@@ -79,4 +79,4 @@ def nearly_independent(found: np.ndarray) -> np.ndarray:
     """Which labels to test: those of a cluster err together, so it counts as less than the root of its size."""
     order, sizes = np.argsort(found, kind="stable"), np.bincount(found)
     ranks = np.arange(len(found)) - (np.cumsum(sizes) - sizes)[found[order]]
-    return np.sort(order[ranks < np.maximum(np.sqrt(sizes[found[order]]).round() - 1, 1)])
+    return np.sort(order[ranks < np.maximum(np.sqrt(sizes[found[order]]).round() - 1, _FEWEST // len(sizes) or 1)])

@@ -6,12 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from sbmlimits.inference.labelling._matrices import centred, damped_rows, leading_vectors, standardised
-from sbmlimits.inference.labelling._noise import Labels
 
 _RANK = 200
 _CROWD = 20  # columns that are mostly 0, from which on they may drown the others
 _NEVER_0, _SAMPLE = 0.9, 10_000  # a measurement is filled in this share of the rows, and has three values in the first
-_UNLIKE = 3  # standard deviations
 
 
 class Features(NamedTuple):
@@ -27,12 +25,13 @@ class Features(NamedTuple):
 
 def prepared(features: Any, rng: np.random.Generator) -> Features:
     """Past _RANK columns, their leading components stand in. Wide, sparse counts are weighted as words are."""
-    (n, width), dense = features.shape, isinstance(features, np.ndarray)
+    n, dense = features.shape[0], isinstance(features, np.ndarray)
     if dense:
         present = np.maximum(n - np.count_nonzero(np.isnan(features), axis=0), 1)
         filled = 1 - np.count_nonzero(features == 0, axis=0) / present
     else:
-        filled = np.bincount(features.indices, minlength=width) / n
+        used, holders = np.unique(np.append(features.indices, 0), return_counts=True)  # hashing leaves most empty
+        features, filled = features[:, used], holders / n
     measured, measurements = filled > _NEVER_0, None
     measured[measured] = [len(np.unique(column)) > 2 for column in _dense(features[:_SAMPLE][:, measured]).T]
     rest = np.count_nonzero(~measured)
@@ -43,8 +42,8 @@ def prepared(features: Any, rng: np.random.Generator) -> Features:
         in_order = reduced.shape == columns.shape and not np.isnan(columns).any()  # so trees need no second copy
         return Features(reduced, measurements, reduced if in_order else columns)
     reduced = centred(leading_vectors(_as_words(sparse.csr_array(features)[:, ~measured]), _RANK, 2, rng))
-    if measurements is not None:  # each weighs as much as the words' leading component
-        reduced = np.hstack([reduced, measurements * reduced.std(axis=0).max()])
+    if measurements is not None:  # together they weigh as much as the words' leading component
+        reduced = np.hstack([reduced, measurements * (reduced.std(axis=0).max() / measurements.shape[1] ** 0.5)])
     return Features(reduced, measurements, _dense(features[:, measured]))
 
 
@@ -63,24 +62,3 @@ def _as_words(counts: Any) -> Any:
     rarity = np.log((1 + counts.shape[0]) / (1 + holders)).astype(np.float32) + 1
     counts.data = np.nan_to_num(np.arcsinh(counts.data)) * rarity[counts.indices]
     return damped_rows(counts, 1)
-
-
-def with_like_gaps(features: Any, labels: Labels, rng: np.random.Generator) -> Any:
-    """Labelled nodes take on the gaps of unlabelled ones, if they have clearly fewer. Or they would be no fair test."""
-    nodes, n, dense = labels.nodes, features.shape[0], isinstance(features, np.ndarray)
-    models = rng.choice(labels.others(n)[0], len(nodes))
-
-    def gaps(rows: Any) -> np.ndarray:
-        empty = (abs(rows) > 0).sum(axis=1)[:, None] == 0
-        return np.isnan(rows) | empty if dense else empty
-
-    own, theirs = gaps(features[nodes]), gaps(features[models])
-    more = theirs.mean(axis=1) - own.mean(axis=1)
-    if more.mean() <= _UNLIKE * more.std() / np.sqrt(len(nodes)):
-        return features
-    theirs &= rng.random((len(nodes), 1)) < more.mean() / (theirs & ~own).mean()
-    if not dense:
-        return sparse.diags_array(1 - np.bincount(nodes, theirs[:, 0], n), format="csr", dtype=np.float32) @ features
-    features = features.copy()
-    features[nodes] = np.where(theirs, features[models], features[nodes])
-    return features

@@ -44,11 +44,15 @@ class Estimate:
 
 
 class Pool(NamedTuple):
-    """Logits, each source's share of them, and the labels that can test them."""
+    """Logits, each source's share of them, and the labels that can test them.
+
+    If labels come in clusters, `within` holds the logits that have heard a label's own cluster.
+    """
 
     logits: np.ndarray
     sources: dict[str, float]
     tests: Labels
+    within: np.ndarray | None = None
 
 
 class Estimator:
@@ -91,12 +95,13 @@ class Estimator:
         if found is None:
             return Pool(logits, sources, labels)
         folds = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS
+        within = logits.copy()
         for fold in np.unique(folds):
-            hidden = labels.nodes[folds == fold]
-            logits[hidden] = self._pooled(labels[folds != fold], known, [])[0][hidden]
+            hidden, shown = labels.nodes[folds == fold], labels[folds != fold]
+            logits[hidden] = self._pooled(shown, known, [])[0][hidden] if len(shown) > 1 else 0
         by_links = sum(sources.get(title, 0) for title in {source.title for source in Source if source.from_links})
         logits[untested(adjacency, labels, folds)] *= 1 - (1 - _HEARSAY) * by_links
-        return Pool(logits, sources, labels[nearly_independent(found)])
+        return Pool(logits, sources, labels[nearly_independent(found)], within)
 
     def _pooled(self, labels: Labels, known: Known, learners: list[Learner]) -> tuple[np.ndarray, dict[str, float]]:
         folds = Folds(labels, self.graph.n_nodes)
@@ -119,7 +124,12 @@ class Estimator:
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
         beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
         # Only a correction for the classes' shares can change an answer.
-        return beliefs, judged(beliefs, sample, known.alpha, self.rng) if sample.is_skewed else verdict
+        verdict = judged(beliefs, sample, known.alpha, self.rng) if sample.is_skewed else verdict
+        if pool.within is not None:  # its cluster is the best witness of a label, and so of their noise
+            witnessed, noise = self.assessed(Pool(pool.within, pool.sources, labels), labels, known)
+            beliefs[labels.nodes] = witnessed[labels.nodes]
+            verdict = replace(verdict, alpha=noise.alpha, least_alpha=noise.least_alpha)
+        return beliefs, verdict
 
     def _planted(self, folds: Folds) -> Iterator[Forecast]:
         """Planted partitions in which like links to like and, unless that is clearly so, the opposite."""

@@ -63,7 +63,8 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     def drawn(prior: Prior, optimism: float, luck: float) -> tuple[np.ndarray, np.ndarray]:
         disagreement, noises = posterior.draws(prior, rng)
         named = error(disagreement + correction + rng.exponential(optimism / len(tested), DRAWS), noises)
-        return 1 - (1 - blindly(named, blind, luck, rng)) * (1 - np.resize(sample.unnamed, DRAWS)), noises
+        unnamed = 0 if prior is BOLD else np.resize(sample.unnamed, DRAWS)  # the user may know all classes
+        return 1 - (1 - blindly(named, blind, luck, rng)) * (1 - unnamed), noises
 
     lower, most_noise = drawn(BOLD, 0, 0)
     (usual, usual_noise), (upper, least_noise) = (drawn(prior, _OPTIMISM, luck) for prior in (USUAL, WARY))

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.labelling._em import Known, affinity, edge_mixing
-from sbmlimits.inference.labelling._features import with_like_gaps
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._selection import Estimate, Estimator
+from sbmlimits.inference.labelling._transfer import transferable
 from sbmlimits.io.convert import as_graph
 from sbmlimits.io.features import feature_matrix
 from sbmlimits.io.joining import join_labels
@@ -94,7 +94,7 @@ class Problem:
         self.known = Known(alpha, None if shares is None else _checked_shares(shares, self.classes))
         if features is not None:
             features = feature_matrix(self.graph, features, listed=given.n_nodes)
-            features = with_like_gaps(features, self.labels, self.rng) if features.shape[1] else None
+            features = transferable(features, self.labels, self.rng) if features.shape[1] else None
         self.estimator = Estimator(self.graph, features, len(self.classes), self.rng)
 
 
