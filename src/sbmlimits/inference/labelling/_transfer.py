@@ -53,7 +53,7 @@ def _is_shifted(rows: np.ndarray, labels: Labels) -> np.ndarray:
 
     `rows` are those of the labelled nodes, and then of as many others.
     """
-    scores = standardised(rows, tamed=True)
+    scores = standardised(rows)
     own, theirs = np.split(np.hstack([scores, np.square(scores)]).astype(float), 2)
     errors = _SHIFTED * np.sqrt((own.var(axis=0) + theirs.var(axis=0)) / len(own)) + 1e-3
     spreads, misses = np.maximum(theirs.std(axis=0), own.std(axis=0) / 2) + 1e-3, np.zeros(own.shape[1])
