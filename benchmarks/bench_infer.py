@@ -151,7 +151,7 @@ def at_scale(triangles: bool) -> float:
     drawn = sl.sample(sl.Planted(10, 0.35, 16 if triangles else 20), n=n)
     graph, truth = drawn.graph, drawn.truth
     if triangles:
-        ring = np.argsort(truth)
+        ring = np.argsort(truth + rng.random(n))
         ends = [
             np.concatenate(end) for end in zip(graph.edges(), (ring[1:], ring[:-1]), (ring[2:], ring[:-2]), strict=True)
         ]
