@@ -181,7 +181,8 @@ class Estimator:
         else:
             beliefs, verdict = judged_by_model(beliefs, labels, noise, ratio, known.alpha, self.rng)
             fitted = faint * (faint + 3) // 2  # it takes the sizes at their word too
-        if not resolved or (faint and ratio > 1 and known.features is None):  # the labels set what the graph does not show
+        # The couplings that the graph alone does not show were fitted to the labels.
+        if not resolved or (faint and ratio > 1 and known.features is None):
             verdict = discounted(verdict, fitted, labels)
         return Estimate(
             beliefs, verdict, learner, ratio if verdict.informative or ratio > 1 else None, {"block model": 1.0}
