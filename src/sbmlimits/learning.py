@@ -133,9 +133,9 @@ def _measured(problem: Problem, found: Estimate) -> Change:
     labels, verdict = problem.labels, found.verdict
     parts = (2, 4, 8) if len(labels) >= 8 * labels.groups else (2,)
     rises, changed = zip(*(_with_fewer(problem, found, part) for part in parts), strict=True)
-    # Beliefs understate what is left to learn where they are vague, and changed answers overstate it.
     by_reach = _by_reach(problem, found)
     rest, left = max(rises[0] - by_reach(len(labels) / 2), 0), verdict.expected_error - verdict.caution
+    # Beliefs understate what is left to learn where they are vague, and changed answers overstate it.
     gain = min(_NEXT_GAIN * math.sqrt(rest * changed[0]), _MOST_GAIN * max(left + by_reach(problem.graph.n_nodes), 0))
     gain, spread = (1 - verdict.luck) * gain, 0.5 * gain + 0.004
     measured = np.maximum.accumulate([0, *rises])  # fewer labels are never better

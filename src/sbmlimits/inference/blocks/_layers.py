@@ -90,11 +90,13 @@ def weights_follow_activity(gain: Gain) -> bool:
     by_activity = scorer.weights_length_by((bands - bands.min()).astype(np.intp))
     if by_activity > (lengths[UNRELATED] + min(lengths.values())) / 2:
         return False
+    if gain.leaves_a_tail:
+        return True
     pairs = np.unique(scorer.pair_keys(scorer.ends, blocks), return_inverse=True)[1]
     scores = next(iter(scorer.covariates.values())).values[:, 0]
     scores = scores - (np.bincount(pairs, scores) / np.bincount(pairs))[pairs]
     by_node = sum(np.bincount(end, scores, scorer.n) for end in scorer.ends)
-    return gain.leaves_a_tail or bool(np.square(by_node).sum() > _OVERDISPERSED * 2 * np.square(scores).sum())
+    return bool(np.square(by_node).sum() > _OVERDISPERSED * 2 * np.square(scores).sum())
 
 
 def _activity(scorer: Criterion) -> np.ndarray:

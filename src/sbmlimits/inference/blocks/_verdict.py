@@ -61,9 +61,11 @@ def _second_opinion(
 ) -> Answer | None:
     """The finest answer for `graphs` without a cause of false blocks, if each has faint classes or half the blocks."""
     half, answers = max(found.groups // 2, search.coarsest.groups), []
+    many = found.groups > MOST_CLASSES * search.coarsest.groups
+    if many and search.groups:
+        return None
     for scorer in map(search.objective.scorer.of, graphs):
-        many = found.groups > MOST_CLASSES * search.coarsest.groups
-        if many and (search.groups or not _merging_pays(scorer, found, half, request, search.rng)):
+        if many and not _merging_pays(scorer, found, half, request, search.rng):
             return None
         answers.append(other := judged(*minimise(scorer, request, search.rng), request))
         if other.classes is None and other.partition.groups > half:

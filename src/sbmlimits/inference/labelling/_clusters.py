@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from sbmlimits.inference.labelling._matrices import normalised, row_sums
+from sbmlimits.inference.labelling._matrices import normalised
 from sbmlimits.inference.labelling._noise import Labels
 
 _CLOSER, _CLEARLY = 1.15, 4  # times as close to other labels as unlabelled nodes are, and by how many standard errors
@@ -23,14 +23,15 @@ def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray 
 
     Closeness is the chance that a walk stands on another label after one step, plus that after two.
     """
-    n, nodes, step = adjacency.shape[0], labels.nodes, normalised(adjacency, power=1)
-    labelled, degrees = np.bincount(nodes, minlength=n).astype(np.float32), np.maximum(np.diff(adjacency.indptr), 1)
+    nodes, degrees = labels.nodes, np.diff(adjacency.indptr)
+    labelled = np.bincount(nodes, minlength=len(degrees)).astype(np.float32)
+    others = np.flatnonzero((labelled == 0) & (degrees > 0))
+    if not 2 * _FEWEST <= len(labels) <= 4 * len(others):
+        return None
+    step, degrees = normalised(adjacency, power=1), np.maximum(degrees, 1)
     once = step @ labelled
     relays = (once * degrees <= _MOST_SHARED).astype(np.float32)
     closeness = once + step @ (relays * once) - labelled * (step @ (relays / degrees))
-    others = np.flatnonzero((labelled == 0) & (row_sums(step, step.data) > 0))
-    if not 2 * _FEWEST <= len(labels) <= 4 * len(others):
-        return None
     # Where one class has more than its share of labels, all its nodes are close to some.
     overall, sizes = closeness[others].mean(), np.bincount(answers[others], minlength=labels.groups)
     usual = ((np.bincount(answers[others], closeness[others], labels.groups) + overall) / (sizes + 1))[answers[nodes]]
@@ -60,14 +61,14 @@ def _joined(between: Any, allowed: float) -> np.ndarray:
         between.setdiag(0)
         between.eliminate_zeros()
         count, excess = between.shape[0], between.sum() - allowed
-        if excess <= 0:
+        if excess <= 0 or count <= _FEWEST:
             return found
         density = sparse.csr_array(between.multiply(1 / np.bincount(found)))
         closest = density.argmax(axis=1)
         gains = between[np.arange(count), closest]
         order = np.argsort(-density[np.arange(count), closest], kind="stable")
         joining = order[(gains[order] > 0) & (np.cumsum(gains[order]) - gains[order] < excess)][: count - _FEWEST]
-        if count <= _FEWEST or not len(joining):
+        if not len(joining):
             return found
         links = sparse.coo_array((np.ones(len(joining)), (joining, closest[joining])), shape=between.shape)
         into = csgraph.connected_components(links, directed=False)[1]

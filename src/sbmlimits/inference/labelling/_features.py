@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sbmlimits.inference.labelling._matrices import centred, damped_rows, leading_vectors, standardised
+from sbmlimits.inference.labelling._matrices import as_dense, centred, damped_rows, leading_vectors, standardised
 
 _RANK = 200
 _CROWD = 20  # columns that are mostly 0, from which on they may drown the others
@@ -33,22 +33,18 @@ def prepared(features: Any, rng: np.random.Generator) -> Features:
         used, holders = np.unique(np.append(features.indices, 0), return_counts=True)  # hashing leaves most empty
         features, filled = features[:, used], holders / n
     measured, measurements = filled > _NEVER_0, None
-    measured[measured] = [len(np.unique(column)) > 2 for column in _dense(features[:_SAMPLE][:, measured]).T]
+    measured[measured] = [len(np.unique(column)) > 2 for column in as_dense(features[:_SAMPLE][:, measured]).T]
     rest = np.count_nonzero(~measured)
     if measured.any() and rest >= _CROWD:
-        measurements = _components(_dense(features[:, measured]), rng)
+        measurements = _components(as_dense(features[:, measured]), rng)
     if rest <= _RANK or (dense and filled[~measured].mean() >= 1 / 4):
-        reduced = _components(columns := _dense(features), rng)
+        reduced = _components(columns := as_dense(features), rng)
         in_order = reduced.shape == columns.shape and not np.isnan(columns).any()  # so trees need no second copy
         return Features(reduced, measurements, reduced if in_order else columns)
     reduced = centred(leading_vectors(_as_words(sparse.csr_array(features)[:, ~measured]), _RANK, 2, rng))
     if measurements is not None:  # together they weigh as much as the words' leading component
         reduced = np.hstack([reduced, measurements * (reduced.std(axis=0).max() / measurements.shape[1] ** 0.5)])
-    return Features(reduced, measurements, _dense(features[:, measured]))
-
-
-def _dense(matrix: Any) -> np.ndarray:
-    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+    return Features(reduced, measurements, as_dense(features[:, measured]))
 
 
 def _components(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:

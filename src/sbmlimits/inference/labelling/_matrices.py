@@ -19,6 +19,10 @@ def normalised(links: Any, regularised: bool = False, power: float = 0.5) -> Any
     return with_values(links, links.data * np.repeat(out**-power, lengths) * (into ** (power - 1))[links.indices])
 
 
+def as_dense(matrix: Any) -> np.ndarray:
+    return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+
+
 def with_values(matrix: Any, values: np.ndarray) -> Any:
     """A sparse matrix that shares this one's pattern."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -60,9 +64,10 @@ def standardised(matrix: np.ndarray, tamed: bool = False) -> np.ndarray:
         columns -= columns.sum(axis=0) / counts
         columns[missing] = 0
         columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns) / counts) + 1e-300
-        squares = np.square(columns)
-        for at in np.flatnonzero(tamed & (np.einsum("ij,ij->j", squares, squares) > _HEAVY_TAIL * counts)):
-            columns[~missing[:, at], at] = _normal_scores(columns[~missing[:, at], at])
+        if tamed:
+            squares = np.square(columns)
+            for at in np.flatnonzero(np.einsum("ij,ij->j", squares, squares) > _HEAVY_TAIL * counts):
+                columns[~missing[:, at], at] = _normal_scores(columns[~missing[:, at], at])
         result[:, start : start + 16] = columns.clip(-_FURTHEST, _FURTHEST)
     return centred(result)
 

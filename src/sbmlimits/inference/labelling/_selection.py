@@ -169,13 +169,13 @@ class Estimator:
         # More noise than can be, or than the user knows of, is the model's own mistakes.
         most = MOST_NOISE if known.alpha is None else known.alpha + _ALPHA_SLACK / np.sqrt(len(learner.tested))
         mistaken = noise.determined and noise.alpha > most
+        doubted = mistaken or self.graph.n_edges < _EDGES_FOR_A_COUPLING * labels.groups * (labels.groups + 1) / 2
         # Below the detectability limit only the labels set the coupling, so only they can say how well it does.
-        mistaken |= self.graph.n_edges < _EDGES_FOR_A_COUPLING * labels.groups * (labels.groups + 1) / 2
         sample = None
-        if mistaken or not resolved:
+        if doubted or not resolved:
             logits = np.log(beliefs + 1e-12)
             sample = Sample(logits, labels, labels, self.graph.degrees, replace(known, shares=None), self.rng)
-        if sample and (mistaken or ratio <= 1 or sample.is_skewed):
+        if sample and (doubted or ratio <= 1 or sample.is_skewed):
             verdict = judged(beliefs, sample, known.alpha, self.rng)
             fitted = faint * (faint + 1) // 2
         else:

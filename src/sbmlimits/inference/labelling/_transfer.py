@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
 
-from sbmlimits.inference.labelling._matrices import standardised
+from sbmlimits.inference.labelling._matrices import as_dense, standardised
 from sbmlimits.inference.labelling._noise import Labels
 
 _MORE_GAPS, _SHIFTED = 3, 5  # standard errors
@@ -22,7 +22,7 @@ def transferable(features: Any, labels: Labels, rng: np.random.Generator) -> Any
     features = _with_like_gaps(features, labels, models, rng)
     if features.shape[1] <= _MOST_COLUMNS:
         rows = features[np.append(labels.nodes[:_MOST_ROWS], models[:_MOST_ROWS])]
-        shifted = _is_shifted(rows if isinstance(rows, np.ndarray) else rows.toarray(), labels[:_MOST_ROWS])
+        shifted = _is_shifted(as_dense(rows), labels[:_MOST_ROWS])
         features = features[:, ~shifted] if shifted.any() else features
     return features if features.shape[1] else None
 

@@ -39,6 +39,11 @@ _ALIKE = 4  # standard deviations
 _MOST_KEPT = 20_000_000  # cells of features, up to which the views made from them are kept
 
 
+def _as_evidence(excess: np.ndarray) -> np.ndarray:
+    """From P(class) - its frequency. Near 0 this is the log evidence, and far from it, it grows as a logarithm does."""
+    return np.arcsinh(excess.shape[1] * excess)
+
+
 class Views:
     """All that does not depend on the labels is worked out when first needed, and kept unless it is large."""
 
@@ -73,12 +78,11 @@ class Views:
         for links, length in zip(self.undirected, self._walk_lengths, strict=True):
             yield from map(Forecast, (Source.WALKS, Source.RELATIVE_WALKS), walks(links, length, folds))
         for source, view in self._regressors(labels):
-            # Near the frequencies this is the log evidence, and far from them it grows as a logarithm does.
-            evidence = np.arcsinh(labels.groups * regression(view, labels))
+            evidence = _as_evidence(regression(view, labels))
             del view
             yield Forecast(source, evidence)
         if self._given and self._given.columns.size:
-            yield Forecast(Source.TREES, np.arcsinh(labels.groups * forest(self._given.columns, labels, self._rng)))
+            yield Forecast(Source.TREES, _as_evidence(forest(self._given.columns, labels, self._rng)))
 
     def unnamed(self, labels: Labels) -> np.ndarray:
         """The nodes of clear groups that hold no label, if the graph shows more groups than there are classes."""
