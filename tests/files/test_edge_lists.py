@@ -250,3 +250,10 @@ def test_two_kinds_of_thing_are_the_ends_whatever_stands_beside_them(write, thir
 def test_a_row_number_or_a_year_is_no_weight(write, header):
     last = "2020" if "year" in header else "x"
     assert read_graph(write(f"{header}\n1,a,b,{last}\n2,b,c,{last}\n3,c,a,{last}\n")).weights is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+@pytest.mark.parametrize("top", ["\ufeffsource,target\r\n", '\ufeff"source","target"\n', "\ufeff"])
+def test_joined_files_lose_every_byte_order_mark(write, top, encoding):
+    path = write(f"{top}1,2\n2,3\n{top}3,4\n".encode(encoding))
+    assert list(read_graph(path, encoding=encoding).nodes) == ["1", "2", "3", "4"]

@@ -18,6 +18,7 @@ from sbmlimits.io.options import Reading, question
 
 PathLike = str | os.PathLike[str]
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_BYTE_ORDER_MARKS = re.compile("\ufeff(?<![^\r\n]\ufeff)\ufeff*")  # the mark comes first, for a quick search
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _UNSUPPORTED = (".json", ".dot", ".gv", ".gt", ".mat", ".pkl", ".pickle", ".rds", ".rdata", ".dl", ".gdf")
 # What Netzschleuder, KONECT, Gephi and NodeXL call the part that holds the edges, and the one that holds the nodes.
@@ -90,11 +91,11 @@ def _sheet_as_text(data: bytes, reading: Reading) -> bytes:
 
 
 def as_utf8(data: bytes, reading: Reading) -> bytes:
-    """The text in UTF-8, without a byte-order mark."""
+    """The text in UTF-8, without a byte-order mark, nor those that joining files leaves at the start of a line."""
     encoding, option = reading.encoding, reading.option("encoding")
     try:
         if encoding != "utf-8" or not data.isascii():  # which spares a large file two copies
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
+            data = _BYTE_ORDER_MARKS.sub("", data.decode(encoding)).encode()
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
