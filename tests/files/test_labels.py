@@ -111,3 +111,18 @@ def test_labels_as_an_array_or_under_a_named_index(tmp_path):
     for index in (pd.Index(["a", "b"], name="who"), pd.RangeIndex(2, name="who")):
         pd.DataFrame({"party": ["x", "y"]}, index).to_parquet(tmp_path / "labels.parquet")
         assert read_labels(tmp_path / "labels.parquet").to_dict() == dict(zip(map(str, index), "xy", strict=True))
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("1 1.0 0.0 0", "1 1 0 0"),
+        ("1 1.0 NA 0", "1 1 0"),
+        ("-1 -1.0 0 1.0 2", "0 1 2"),
+        ("1.1 1.10 1 1.0", "1.1 1.10 1 1.0"),
+        ("1 1.0 red", "1 1.0 red"),
+    ],
+)
+def test_classes_that_are_whole_numbers_have_one_spelling(write, written, read):
+    rows = "".join(f"n{node},{label}\n" for node, label in enumerate(written.split()))
+    assert list(read_labels(write(f"node,label\nlone,\n{rows}"))) == read.split()

@@ -20,6 +20,7 @@ from sbmlimits.io.spreadsheet import (
     doubtful_mark,
     is_amount,
     is_number,
+    one_spelling,
     unescape,
     with_decimal_points,
 )
@@ -38,7 +39,7 @@ def read_edge_list(table: Table, reading: Reading) -> Graph:
     columns = table.filled(table.read([*ends, *([] if weight is None else [weight])]), reading)
     weights = None if weight is None else _weights(columns, table, weight, reading)
     sources, targets, found = intern(columns[0], columns[1])
-    ids = _one_spelling(unescape(found) if table.delimited else found, reading)
+    ids = one_spelling(unescape(found) if table.delimited else found, "Ids", reading.notes)
     nodes = pd.Index(ids.to_pandas(), dtype=str)
     if ids is not found and not nodes.is_unique:
         codes, nodes = pd.factorize(nodes)
@@ -229,20 +230,6 @@ def _weights(columns: list[pa.ChunkedArray], table: Table, column: int, reading:
 def thousands_question(example: str) -> InputError:
     doubt = f"cannot tell decimal marks from thousands separators in weights such as {example}"
     return question(doubt, "a comma-separated file with decimal points and no other marks", "--no-weights")
-
-
-def _one_spelling(ids: pa.ChunkedArray, reading: Reading) -> pa.ChunkedArray:
-    """Whole numbers without the .0 or e+01 that a column of floats gave some of them."""
-    if not len(ids) or not is_number(ids[0].as_py()) or pc.all(pc.ascii_is_decimal(ids)).as_py():
-        return ids
-    floats = pc.match_substring_regex(ids, r"^-?\d+(\.0+|(\.\d+)?[eE]\+\d+)$")
-    if not pc.any(floats).as_py() or not pc.all(pc.or_(floats, pc.match_substring_regex(ids, r"^-?\d+$"))).as_py():
-        return ids
-    values = pc.if_else(floats, ids, "0").cast(pa.float64()).to_numpy()
-    if (values != np.floor(values)).any() or np.abs(values).max() > 2**53 or pc.all(pc.ends_with(ids, ".0")).as_py():
-        return ids
-    reading.notes.append(f"Ids such as {ids.filter(floats)[0]} are read as whole numbers.")
-    return pc.if_else(floats, pa.array(values.astype(np.int64)).cast(pa.string()), ids)
 
 
 def from_ends(

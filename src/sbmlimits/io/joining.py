@@ -15,6 +15,7 @@ from sbmlimits.io.reading import ids_from
 from sbmlimits.io.spreadsheet import MISSING
 
 SETTLED = "placeholders settled"  # in a Series' attrs: every label in it is a class
+PLACEHOLDERS = (*MISSING, "?", "-")
 _NAMING_ATTRIBUTES = ("id", "label", "name")
 _MOST_ALONE = 50  # one label for each class may be meant: on a tenth of the nodes or, up to so many, on half
 
@@ -166,7 +167,7 @@ def without_placeholder(
     """With NaN for a label that stands for none: -1 as in scikit-learn, or a word such as NA among numbers."""
     counts = {str(label).removesuffix(".0"): (label, count) for label, count in labels.value_counts().items()}
     if placeholder is None:
-        placeholder = next((text for text in counts if text == "-1" or text.lower() in (*MISSING, "?", "-")), "")
+        placeholder = next((text for text in counts if text == "-1" or text.lower() in PLACEHOLDERS), "")
         others = set(counts) - {placeholder}
         if not placeholder or "-2" in others or (len(others) < 2 and not (placeholder == "-1" and others == {"0"})):
             return labels
@@ -187,7 +188,7 @@ def without_placeholder(
                 f"--unlabelled={placeholder} if it means none",
                 '--unlabelled="" if it is a class (in Python, None or a Categorical)',
             )
-    if (placeholder := str(placeholder)) not in counts:
+    if (placeholder := str(placeholder).removesuffix(".0")) not in counts:
         return labels
     notes.append(f"{placeholder} is read as no label, for {counts[placeholder][1]:,} nodes.")
     return labels.astype(object if labels.dtype.kind in "iu" else labels.dtype).mask(labels == counts[placeholder][0])

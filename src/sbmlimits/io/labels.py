@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow as pa
 
 from sbmlimits.errors import located
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io import names as usual
 from sbmlimits.io import tables
 from sbmlimits.io.files import PathLike, load
-from sbmlimits.io.joining import SETTLED, known_ids, mostly_alone, one_per_node, without_placeholder
+from sbmlimits.io.joining import PLACEHOLDERS, SETTLED, known_ids, mostly_alone, one_per_node, without_placeholder
 from sbmlimits.io.options import Reading, question
-from sbmlimits.io.spreadsheet import unescape
+from sbmlimits.io.spreadsheet import is_number, one_spelling, unescape
 from sbmlimits.io.text import Text
 from sbmlimits.parameters import checked
 
@@ -69,6 +70,7 @@ def read_labels(
             unescape(column) if table.delimited else column for column in table.filled(table.read(chosen), reading)
         )
         nodes, classes = (column.to_pandas().astype(str) for column in texts)
+        classes = _in_one_spelling(classes, unlabelled, reading.notes)
         labels = one_per_node(pd.Series(classes.mask(classes == "").array, pd.Index(nodes, name="node"), name="label"))
         if columns is None and not keep_empty and labels.count() >= _MOST_ALONE and mostly_alone(labels):
             doubt = f"nearly every class in column {table.title(chosen[1])} has one node, as if they were names"
@@ -77,6 +79,15 @@ def read_labels(
     labels = labels if keep_empty else labels.dropna()
     labels.attrs = {"notes": reading.notes, SETTLED: True}
     return labels
+
+
+def _in_one_spelling(classes: pd.Series, unlabelled: str | None, notes: list[str]) -> pd.Series:
+    """Classes follow the rule for ids, whatever word stands among them for no label."""
+    written = [
+        name for name in classes.unique() if is_number(name) or not (name == unlabelled or name.lower() in PLACEHOLDERS)
+    ]
+    read = one_spelling(pa.chunked_array([written], pa.string()), "Classes", notes).to_pylist()
+    return classes if read == written else classes.map(dict(zip(written, read, strict=True))).fillna(classes)
 
 
 def _columns(table: tables.Table, reading: Reading) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -38,6 +39,20 @@ def doubtful_mark(text: pa.ChunkedArray, separator: str | None) -> str | None:
     if separator != ";" or not pc.all(pc.match_substring_regex(dotted, _THOUSANDS.replace(r",\d", r"\.\d"))).as_py():
         return None
     return dotted[0].as_py() if pc.any(pc.match_substring_regex(text, r"^[1-9]\d{1,2}$")).as_py() else None
+
+
+def one_spelling(names: pa.ChunkedArray, what: str, notes: list[str]) -> pa.ChunkedArray:
+    """Whole numbers without the .0 or e+01 that a column of floats gave some of them."""
+    if not len(names) or not is_number(names[0].as_py()) or pc.all(pc.ascii_is_decimal(names)).as_py():
+        return names
+    floats = pc.match_substring_regex(names, r"^-?\d+(\.0+|(\.\d+)?[eE]\+\d+)$")
+    if not pc.any(floats).as_py() or not pc.all(pc.or_(floats, pc.match_substring_regex(names, r"^-?\d+$"))).as_py():
+        return names
+    values = pc.if_else(floats, names, "0").cast(pa.float64()).to_numpy()
+    if (values != np.floor(values)).any() or np.abs(values).max() > 2**53 or pc.all(pc.ends_with(names, ".0")).as_py():
+        return names
+    notes.append(f"{what} such as {names.filter(floats)[0]} are read as whole numbers.")
+    return pc.if_else(floats, pa.array(values.astype(np.int64)).cast(pa.string()), names)
 
 
 def _formula_like(text: pa.Array) -> pa.Array:
