@@ -126,3 +126,11 @@ def test_labels_as_an_array_or_under_a_named_index(tmp_path):
 def test_classes_that_are_whole_numbers_have_one_spelling(write, written, read):
     rows = "".join(f"n{node},{label}\n" for node, label in enumerate(written.split()))
     assert list(read_labels(write(f"node,label\nlone,\n{rows}"))) == read.split()
+
+
+def test_ids_that_miss_by_their_padding_or_case_are_explained(write):
+    graph = read_graph(write("0,1\n1,2\n2,100\n100,ann\n"))
+    with pytest.raises(InputError, match=r"'000' differs from the network's '0' in its padding zeros$"):
+        join_labels(graph, {"000": "1", "002": "0"})
+    for stranger, ending in (("002", "'2' in its padding zeros."), ("Ann", "'ann' in its spelling."), ("7", "as '7'.")):
+        assert join_labels(graph, {stranger: "a", "100": "b"})[1].attrs["notes"][0].endswith(ending)

@@ -97,11 +97,10 @@ def join_labels(graph: Graph, labels: Any, classes_matter: bool = True) -> tuple
     (positions, attribute), given = match(graph, listed.index), listed.notna().to_numpy()
     if given.any() and (positions[given] < 0).all():
         swapped = (graph.nodes.get_indexer(pd.Index(listed[given])) >= 0).all()
+        cause = misspelling(graph, listed.index[given]) or "; the columns seem to be swapped" * bool(swapped)
         raise InputError(
             f"none of the {given.sum():,} labelled nodes is in the network: the labels name nodes like "
-            f"{_examples(listed.index[given])}, and the network has {_examples(graph.nodes)}"
-            + "; the columns seem to be swapped"
-            * bool(swapped)
+            f"{_examples(listed.index[given])}, and the network has {_examples(graph.nodes)}{cause}"
         )
     most_alone = max(graph.n_nodes / 10, min(_MOST_ALONE, graph.n_nodes / 2), 3)
     if classes_matter and mostly_alone(listed) and given.sum() > most_alone:
@@ -112,8 +111,9 @@ def join_labels(graph: Graph, labels: Any, classes_matter: bool = True) -> tuple
         notes.append(f"Nodes go by their attribute {attribute!r}, as in the labels.")
     if len(new := listed.index[positions < 0]):
         positions[positions < 0] = graph.n_nodes + np.arange(len(new))
+        example = f"such as {new.tolist()[0]!r}{misspelling(graph, new)}"
+        notes.append(f"Added as isolated: {len(new):,} only in the labels, {example}.")
         graph = _with_isolated(graph, new)
-        notes.append(f"Added as isolated: {len(new):,} only in the labels, such as {new.tolist()[0]!r}.")
     if len(np.unique(positions)) < len(positions):
         raise InputError(f"the labels spell a node in two ways, as in {look_alikes(listed.index.astype(str))}")
     joined = listed[given].astype(object).set_axis(positions[given]).reindex(range(graph.n_nodes)).set_axis(graph.nodes)
@@ -196,7 +196,23 @@ def without_placeholder(
 
 def look_alikes(names: pd.Index) -> list[str]:
     """Distinct names that differ only in case, in how Unicode spells them, or in padding zeros: one set, if any."""
-    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(names), "NFKC"))
-    keys = pc.utf8_ltrim(pc.replace_substring_regex(plain, r"\.0*$", ""), "0").to_pandas()
+    keys = _plain(names)
     repeated = keys[keys.duplicated()]
     return list(names[keys == repeated.iloc[0]]) if len(repeated) else []
+
+
+def misspelling(graph: Graph, strangers: pd.Index) -> str:
+    """The end of a message about ids that are not in the network, if most are look-alikes of ids that are."""
+    ids, nodes = _as_text(strangers[:1000]), _as_text(graph.nodes.append(list(other_ids(graph).values())))
+    keys, known = _plain(ids), _plain(nodes)
+    if (alike := keys.isin(known)).mean() <= 0.5:
+        return ""
+    theirs, ours = ids[alike.argmax()], nodes[(known == keys[alike.argmax()]).argmax()]
+    cause = "padding zeros" if theirs.lstrip("0") == ours.lstrip("0") else "spelling"
+    return f"; ids are compared as text, and {theirs!r} differs from the network's {ours!r} in its {cause}"
+
+
+def _plain(names: pd.Index) -> pd.Series:
+    """What look-alikes have in common."""
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(names, pa.large_string()), "NFKC"))
+    return pc.utf8_ltrim(pc.replace_substring_regex(plain, r"\.0*$", ""), "0").to_pandas()
