@@ -161,3 +161,13 @@ def test_fit_exports_the_hierarchy_of_a_weighted_two_mode_network(command, tmp_p
     nodes["kind"] = [int(name.split(":")[1]) % 12 for name in nodes["label"]]
     assert (nodes.groupby("block")[["kind", "bipartite", "level_1"]].nunique() == 1).all(axis=None)
     assert (nodes["kind"] % 3).groupby(nodes["level_1"]).nunique().max() == 1 and nodes["confidence"].min() > 0.95
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_infer_counts_only_the_features_that_find_their_node(command, write):
+    edges = write("".join(f"{u},{v}\n" for u, v in nx.barbell_graph(6, 0).edges), "edges.csv")
+    labels = write("node,label\n0,a\n1,a\n10,b\n11,b\n", "labels.csv")
+    features = write("node,x\n" + "".join(f"{node:02},{node / 4}\n" for node in range(12)), "features.csv")
+    summary = command("infer", edges, "--labels", labels, "--features", features)
+    assert "1 feature of 2 nodes" in summary and "Without features: 10 of 12 nodes" in summary
+    assert re.search("not in the network: 10 of 12, such as '00'.*padding zeros", summary)

@@ -113,6 +113,7 @@ def test_a_matrix_needs_numbered_nodes_and_a_name(tmp_path):
         np.ma.masked_equal([[1, 2], [0, 0], [3, 4]], 0),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Passed over the features")
 def test_rows_follow_the_nodes(features):
     matrix = feature_matrix(graph_of(1, 2, 3), features)
     assert_array_equal(matrix, np.array([[1, 2], [NAN, NAN], [3, 4]], np.float32), strict=True)
@@ -177,3 +178,11 @@ def test_single_precision_is_not_copied():
 def test_unusable_features_are_refused(features, message):
     with pytest.raises(InputError, match=message):
         feature_matrix(graph_of("a", "b"), features)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_rows_that_miss_warn_only_if_nodes_go_without():
+    with pytest.warns(UserWarning, match="1 of 2, such as '07'.*padding zeros. Without features: 1 of 2 nodes"):
+        feature_matrix(graph_of(7, 10), {"07": 1.0, "10": 2.0})
+    feature_matrix(graph_of(7, 10), {7: 1.0, 10: 2.0, 11: 3.0})
+    feature_matrix(graph_of(7, 10), {7: 1.0})

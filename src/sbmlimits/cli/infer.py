@@ -23,6 +23,7 @@ from sbmlimits.parameters import FEATURES_OPTIONS, reading_options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from sbmlimits.graphs.graph import Graph
     from sbmlimits.inference.labelling._verdict import Verdict
     from sbmlimits.inference.labelling.infer import Labelling, Problem
 
@@ -55,16 +56,11 @@ def add_evidence_options(parser: argparse.ArgumentParser, required: bool) -> Non
 def read_problem(options: argparse.Namespace) -> tuple["Problem", list[str], dict[str, Any]]:
     """The inputs, and what was read: as lines for a person, and as values for --json."""
     from sbmlimits.inference.labelling.infer import Problem
-    from sbmlimits.io.features import read_features
 
     graph, labels = read_classes(options, read_network(options))
     if not labels.count():
         raise InputError(f"{options.labels}: it holds no labels; to find groups without labels, use sbmlimits fit")
-    features = (
-        None
-        if options.features is None
-        else read_features(options.features, graph, **reading_options(vars(options), FEATURES_OPTIONS))
-    )
+    features, features_notes = (None, []) if options.features is None else _read_features(options, graph)
     shares = options.shares and dict(pair.rpartition("=")[::2] for pair in options.shares)
     if labels.nunique() == 1:
         raise InputError(f"{options.labels}: every label is {labels.dropna().iloc[0]!r}; it takes at least two classes")
@@ -73,12 +69,28 @@ def read_problem(options: argparse.Namespace) -> tuple["Problem", list[str], dic
     notes = [*labels.attrs["notes"], *describe_look_alikes(problem.classes, "classes")]
     lines.append(f"Read {options.labels}: {counted(int(labels.count()), 'label')} in {len(problem.classes):,} classes.")
     lines += [f"  {note}" for note in notes]
+    values |= {"labelled": int(labels.count()), "labels_notes": notes, "seed": options.seed}
     if features is not None:
         lines.append(
             f"Read {options.features}: {counted(features.shape[1], 'feature')} of {counted(features.shape[0], 'node')}."
         )
-        lines += [f"  {note}" for note in getattr(features, "attrs", {}).get("notes", ())]
-    return problem, lines, values | {"labelled": int(labels.count()), "labels_notes": notes, "seed": options.seed}
+        lines += [f"  {note}" for note in features_notes]
+        values |= {"nodes_with_features": features.shape[0], "features_notes": features_notes}
+    return problem, lines, values
+
+
+def _read_features(options: argparse.Namespace, graph: "Graph") -> tuple[Any, list[str]]:
+    """The rows that belong to the graph's nodes, and what was passed over."""
+    import pandas as pd
+
+    from sbmlimits.io.features import read_features
+    from sbmlimits.io.joining import match
+
+    features = read_features(options.features, graph, **reading_options(vars(options), FEATURES_OPTIONS))
+    if not isinstance(features, pd.DataFrame):
+        return features, []
+    found = match(graph, features.index)[0] >= 0
+    return features if found.all() else features[found], features.attrs["notes"]
 
 
 def describe_error(found: "Labelling | Verdict", unlabelled: int) -> list[str]:

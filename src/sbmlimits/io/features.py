@@ -1,5 +1,6 @@
 """Node features: from a file to a table, and from a table or an array to a matrix that follows a graph's nodes."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from sbmlimits.errors import InputError, located
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.io.feature_files import FeatureReading, from_arrays, from_table
 from sbmlimits.io.files import PathLike, load
-from sbmlimits.io.joining import known_ids, match
+from sbmlimits.io.joining import known_ids, match, misspelling
 from sbmlimits.parameters import checked
 
 if TYPE_CHECKING:
@@ -60,7 +61,10 @@ def read_features(
         data, ending = load(path, reading)
         if ending in (".npz", ".npy", ".mtx") or data[:14].lower() == b"%%matrixmarket":
             return from_arrays(data, ending, graph, reading)
-        return from_table(data, reading)
+        features = from_table(data, reading)
+        if graph is not None:
+            features.attrs["notes"] += _unmatched(graph, features.index, _positions(graph, features.index))
+        return features
 
 
 def feature_matrix(graph: Graph, features: Any, *, listed: int | None = None) -> "np.ndarray | csr_array":
@@ -78,7 +82,11 @@ def feature_matrix(graph: Graph, features: Any, *, listed: int | None = None) ->
         nested = features.dtype == object and any(map(pd.api.types.is_list_like, features.dropna().iloc[:1]))
         features = _as_table(features.tolist()).set_axis(features.index) if nested else features.to_frame()
     if isinstance(features, pd.DataFrame):
-        return _encoded(graph, features, _positions(graph, features.index.to_flat_index(), listed))
+        ids = features.index.to_flat_index()
+        positions = _positions(graph, ids, listed)
+        if (positions >= 0).sum() < min(len(ids), listed or graph.n_nodes):  # rows are left over, and so are nodes
+            warnings.warn(" ".join(_unmatched(graph, ids, positions)), stacklevel=4)  # at the call of `infer`
+        return _encoded(graph, features, positions)
 
     rows = _as_rows(features)
     count = rows.shape[0]
@@ -126,7 +134,7 @@ def _as_rows(features: Any) -> Any:
     return _as_table(rows.tolist()) if rows.dtype == object else pd.DataFrame(rows)
 
 
-def _positions(graph: Graph, ids: pd.Index, listed: int | None) -> np.ndarray:
+def _positions(graph: Graph, ids: pd.Index, listed: int | None = None) -> np.ndarray:
     """Of each row's node in the graph, or -1."""
     positions = match(graph, ids)[0]
     found = positions >= 0
@@ -139,11 +147,24 @@ def _positions(graph: Graph, ids: pd.Index, listed: int | None) -> np.ndarray:
     if not found.any():
         raise InputError(
             f"none of the {len(ids):,} nodes with features is in the network: the features name nodes like "
-            f"{ids[:3].tolist()}, and the network has {graph.nodes[:3].tolist()}"
+            f"{ids[:3].tolist()}, and the network has {graph.nodes[:3].tolist()}{misspelling(graph, ids)}"
         )
     if (again := pd.Index(positions).duplicated() & found).any():
         raise InputError(f"features lists node {ids[again].tolist()[0]!r} twice")
     return positions
+
+
+def _unmatched(graph: Graph, ids: pd.Index, positions: np.ndarray) -> list[str]:
+    """Notes on the rows that have no node, and on the nodes that have no row."""
+    notes = []
+    if len(strangers := ids[positions < 0]):
+        notes.append(
+            f"Passed over the features of nodes that are not in the network: {len(strangers):,} of {len(ids):,}, "
+            f"such as {strangers[:1].tolist()[0]!r}{misspelling(graph, strangers)}."
+        )
+    if len(bare := graph.nodes.delete(positions[positions >= 0])):
+        notes.append(f"Without features: {len(bare):,} of {graph.n_nodes:,} nodes, such as {bare[:1].tolist()[0]!r}.")
+    return notes
 
 
 def _encoded(graph: Graph, table: pd.DataFrame, positions: np.ndarray) -> "np.ndarray | csr_array":
