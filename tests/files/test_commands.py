@@ -171,3 +171,14 @@ def test_infer_counts_only_the_features_that_find_their_node(command, write):
     summary = command("infer", edges, "--labels", labels, "--features", features)
     assert "1 feature of 2 nodes" in summary and "Without features: 10 of 12 nodes" in summary
     assert re.search("not in the network: 10 of 12, such as '00'.*padding zeros", summary)
+
+
+def test_an_earlier_answer_is_set_aside_whole(command, tmp_path):
+    network = nx.barbell_graph(6, 0)
+    for name, value in {"block": 5, "confidence": 1, "level_1": 6, "original_block": 7, "age": 8}.items():
+        nx.set_node_attributes(network, value, name)
+    nx.write_graphml(network, tmp_path / "old.graphml")
+    command("fit", tmp_path / "old.graphml", "--no-nested", "--out", tmp_path / "new.graphml")
+    node = nx.read_graphml(tmp_path / "new.graphml").nodes["0"]
+    kept = [node[name] for name in ("original_block", "original_level_1", "original_original_block", "age")]
+    assert kept == [5, 6, 7, 8] and "level_1" not in node

@@ -80,11 +80,16 @@ def read_classes(
     return joined, labels
 
 
-def write_answer(options: argparse.Namespace, graph: "Graph", columns: dict[str, Any]) -> None:
-    """A table with a row for each node, or the network with the columns as node attributes."""
-    from sbmlimits.io.writing import NETWORK_ENDINGS, write_graph, write_table
+def write_answer(options: argparse.Namespace, graph: "Graph", columns: dict[str, Any], series: str) -> None:
+    """A table with a row for each node, or the network with the columns as node attributes.
+
+    `series` matches the columns whose number varies, of which an earlier answer in the network may have more.
+    """
+    from sbmlimits.io.writing import NETWORK_ENDINGS, set_aside, write_graph, write_table
 
     if options.out.suffix.lower() in NETWORK_ENDINGS:  # where `label` is a node's name
+        if "confidence" in graph.attributes:  # every answer has it
+            graph = graph.changed(attributes=set_aside(graph.attributes, series))
         write_graph(
             graph, options.out, {"class" if name == "label" else name: values for name, values in columns.items()}
         )

@@ -54,7 +54,8 @@ def run(options: argparse.Namespace) -> Summary:
     fit = fit_blocks(graph, groups=options.groups_fixed, **settings)
     if options.out:
         columns = {name: column.to_numpy() for name, column in fit.memberships().items()}
-        write_answer(options, graph, {"block": fit.blocks, "confidence": fit.confidence.round(4)} | columns)
+        columns = {"block": fit.blocks, "confidence": fit.confidence.round(4)} | columns
+        write_answer(options, graph, columns, r"level_\d+")
     if options.plot:
         from sbmlimits.plotting.hierarchy import save_fit
 

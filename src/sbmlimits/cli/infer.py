@@ -121,7 +121,7 @@ def run(options: argparse.Namespace) -> Summary:
     if options.out:
         # The prefix keeps a class called "label" or "=1+1" from being taken for anything else.
         columns = {f"p_{name}": beliefs[:, index] for index, name in enumerate(classes)}
-        write_answer(options, graph, {"label": classes[best], "confidence": confidence} | columns)
+        write_answer(options, graph, {"label": classes[best], "confidence": confidence} | columns, "p_.+")
     if options.suspects:
         write_table(dict(found.suspects), options.suspects)
     if options.plot:

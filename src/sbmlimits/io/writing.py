@@ -78,7 +78,7 @@ def write_graph(graph: Any, path: str | os.PathLike[str], attributes: Mapping[st
     columns |= {} if graph.sides is None else {"bipartite": graph.sides}
     for name, values in dict({} if attributes is None else attributes).items():
         if name in columns and name != "label":  # the file's own stays beside ours
-            columns[f"original_{name}"] = columns[name]
+            columns = set_aside(columns, re.escape(name))
         columns[str(name)] = by_node(graph, values, str(name))
     network = networkx.DiGraph() if graph.directed else networkx.Graph()
     network.add_nodes_from(map(_xml_text, ids))
@@ -93,6 +93,14 @@ def write_graph(graph: Any, path: str | os.PathLike[str], attributes: Mapping[st
         networkx.set_edge_attributes(network, dict(zip(pairs, graph.weights.tolist(), strict=True)), "weight")
     with replacing(path) as temporary:
         (networkx.write_gexf if path.suffix.lower() == ".gexf" else networkx.write_graphml)(network, temporary)
+
+
+def set_aside(attributes: Mapping[str, Any], pattern: str) -> dict[str, Any]:
+    """With original_ before each name that matches, and once more before those that were set aside earlier."""
+    return {
+        f"original_{name}" if re.fullmatch(f"(original_)*({pattern})", str(name)) else name: values
+        for name, values in attributes.items()
+    }
 
 
 def _xml_text(text: str) -> str:
