@@ -182,3 +182,13 @@ def test_an_earlier_answer_is_set_aside_whole(command, tmp_path):
     node = nx.read_graphml(tmp_path / "new.graphml").nodes["0"]
     kept = [node[name] for name in ("original_block", "original_level_1", "original_original_block", "age")]
     assert kept == [5, 6, 7, 8] and "level_1" not in node
+
+
+def test_a_sample_spares_a_file_that_took_the_place_of_its_own(command, refusal, write, tmp_path):
+    arguments, mine = (*SAMPLE, "--degree", 5, "--out", tmp_path), "source,target\n0,1\n"
+    command(*arguments)
+    edges = write(mine, "edges.csv")
+    assert "was changed" in refusal(*arguments) and edges.read_text() == mine
+    write('{"model": "planted", "groups": 2, "c": 0.95, "degree": 5.0, "n": 400, "seed": 0}', "sample.json")  # as 0.1.0
+    command(*arguments)
+    assert edges.read_text() != mine and [kept.read_text() for kept in tmp_path.glob("earlier-*-edges.csv")] == [mine]

@@ -7,8 +7,9 @@ from typing import Any
 
 from sbmlimits.atomic import replacing
 from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
-from sbmlimits.cli.files import check_output, counted, counted_edges, is_isolated, path
+from sbmlimits.cli.files import check_output, counted, counted_edges, is_isolated, path, warn
 from sbmlimits.errors import InputError
+from sbmlimits.fingerprint import file_digest
 from sbmlimits.parameters import MODEL_PARAMETERS
 
 TABLES = ("edges.csv", "labels.csv", "truth.csv")
@@ -26,19 +27,33 @@ def _tables(settings: dict[str, Any]) -> tuple[str, ...]:
     return TABLES if settings.get("separation") is None else (*TABLES, FEATURES)
 
 
-def _earlier_files(folder: Path) -> set[str]:
+def _earlier_files(folder: Path) -> tuple[set[str], bool]:
+    """What an earlier sample left, and whether that is sure: a stopped run, like release 0.1.0, records no digests."""
     try:
-        return {*_tables(dict(json.loads((folder / RECORD).read_bytes()))), RECORD}
+        record = dict(json.loads((folder / RECORD).read_bytes()))
+        digests = dict(record.get("digests", {}))
     except (OSError, ValueError, TypeError):
-        return set()
+        return set(), True
+    if not {"model", "n", "seed"} <= record.keys():
+        return set(), True
+    present = (name for name in _tables(record) if (folder / name).is_file())
+    unchanged = (name for name in present if not digests or digests.get(name) == file_digest(folder / name))
+    return {*unchanged, RECORD}, bool(digests)
+
+
+def _write_record(folder: Path, record: dict[str, Any]) -> None:
+    with replacing(folder / RECORD) as temporary:
+        temporary.write_text(json.dumps(record) + "\n")
 
 
 def run(options: argparse.Namespace) -> Summary:
-    tables, earlier = _tables(vars(options)), _earlier_files(options.out)
+    tables, (earlier, sure) = _tables(vars(options)), _earlier_files(options.out)
     for name in (*tables, RECORD):
         check_output("--out", options.out / name)
         if (options.out / name).exists() and name not in earlier:
-            raise InputError(f"{options.out / name} exists and is not from an earlier sample; choose another --out")
+            raise InputError(
+                f"{options.out / name} is not from an earlier sample, or was changed; move it, or choose another --out"
+            )
 
     import numpy as np
     import pyarrow as pa
@@ -65,10 +80,13 @@ def run(options: argparse.Namespace) -> Summary:
         for name in ("model", *MODEL_PARAMETERS, "alpha", "epsilon", "separation", "n", "seed")
     }
     settings = {name: value for name, value in given.items() if value is not None}
-    for name in earlier - {*tables, RECORD}:  # those features belong to other classes
-        (options.out / name).unlink(missing_ok=True)
-    with replacing(options.out / RECORD) as temporary:
-        temporary.write_text(json.dumps(settings) + "\n")
+    for old in (options.out / name for name in sorted(earlier - {RECORD})):
+        if not sure:
+            copy = old.rename(old.with_name(f"earlier-{file_digest(old)[:8]}-{old.name}"))
+            warn(f"{RECORD} does not show whether {old} was changed, so it is kept as {copy.name}")
+        elif old.name not in tables:  # those features belong to other classes
+            old.unlink()
+    _write_record(options.out, settings)
     labels = pa.array(symbols[listed], mask=~labelled[listed])
     write_table({"source": sources, "target": targets}, options.out / "edges.csv")
     write_table({"node": nodes[listed], "label": labels}, options.out / "labels.csv")
@@ -76,6 +94,7 @@ def run(options: argparse.Namespace) -> Summary:
     if FEATURES in tables:
         features = {f"x{s}": column for s, column in enumerate(observed.T[-model.groups :])}
         write_table({"node": nodes, **features}, options.out / FEATURES)
+    _write_record(options.out, settings | {"digests": {name: file_digest(options.out / name) for name in tables}})
 
     found = {
         "nodes": options.n,
