@@ -108,3 +108,13 @@ def test_signs_and_directions_show():
     assert [dashes is not None for _, dashes in links.get_linestyles()] == [False, True, False]
     steps = np.diff(links.get_segments(), axis=1)[:, 0]
     assert np.column_stack([arrows.U, arrows.V]) == pytest.approx(steps / np.linalg.norm(steps, axis=1, keepdims=True))
+
+
+def test_the_names_of_narrow_groups_do_not_collide():
+    figure, parents = Figure((3.4, 3)), np.repeat(np.arange(12), [6] * 9 + [1] * 3)
+    graph = sl.as_graph(nx.cycle_graph(570))
+    hierarchy._draw_matrix(ax := figure.subplots(), graph, [np.arange(570) // 10, parents], weighted=False)
+    figure.draw_without_rendering()
+    for names in (ax.get_xticklabels(), ax.get_yticklabels()):
+        boxes = [name.get_window_extent() for name in names]
+        assert len(boxes) >= 10 and all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_IN_MATRIX = 300  # groups; past that a cell is smaller than a dot of ink
 _MOST_FLAT = 1200  # blocks, where no level is coarser
 _MOST_OUTLINED = 16
+_MOST_ALONG = 20  # names of groups that fit along a side of the matrix
 
 
 def _places(levels: Sequence[np.ndarray], sides: np.ndarray | None = None) -> list[np.ndarray]:
@@ -129,7 +130,10 @@ def _draw_matrix(ax: Axes, graph: Graph, levels: Sequence[np.ndarray], weighted:
                 middles = np.bincount(order, np.arange(len(order))) / np.bincount(order)
                 for axis in (ax.xaxis, ax.yaxis):
                     low, high = sorted(axis.get_view_interval())
-                    seen = np.flatnonzero((low < middles) & (middles < high))
+                    seen: list[int] = []
+                    for group in np.flatnonzero((low < middles) & (middles < high)):
+                        if (abs(middles[seen] - middles[group]) >= (high - low) / _MOST_ALONG).all():
+                            seen.append(int(group))
                     axis.set_ticks(middles[seen], list(map(str, seen)), fontsize=6.5)
                     axis.set_label_text(f"{axis.get_label_text()}, by level-{above} group")
                 ax.tick_params(length=0)
