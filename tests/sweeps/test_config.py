@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from sbmlimits.errors import InputError, located
 from sbmlimits.parameters import PARAMETERS
+from sbmlimits.pipeline.planning import Sweeps
 from sbmlimits.sweeps.axes import axis_values
 from sbmlimits.sweeps.batches import Machine, share_out
 from sbmlimits.sweeps.config import check_points, read_config
@@ -143,3 +144,15 @@ def test_a_null_is_the_same_point_as_leaving_the_parameter_out(tmp_path):
     together = one_study(tmp_path, f"{SIMULATION}, n: 100, alpha: [0.3, null]")
     assert together.keys == [study.keys[0] for study in apart]
     assert [together.point(index) for index in (0, 1)] == [study.point(0) for study in apart]
+
+
+def workflow(study, cores=1):
+    """As from a Snakefile whose config has no file behind it."""
+    sweeps = Sweeps({"studies": {"mine": study}}, [])
+    sweeps.place("results/mine/table.parquet", ".sbmlimits/runs/mine/plan/0.done", lambda: cores, 0)
+    return sweeps
+
+
+def test_a_workflow_needs_a_core():
+    with pytest.raises(InputError, match="cores must be"):
+        _ = workflow({}, cores=0).machine

@@ -23,7 +23,7 @@ from sbmlimits.errors import InputError, located
 from sbmlimits.fingerprint import digest
 from sbmlimits.pipeline.bundle import BUNDLE
 from sbmlimits.pipeline.report import Caption
-from sbmlimits.sweeps.batches import Batch, Machine, refuse_too_large, share_out
+from sbmlimits.sweeps.batches import CORES, Batch, Machine, refuse_too_large, share_out
 from sbmlimits.sweeps.config import DEFAULT_CONFIG, STUDY_NAME, check_points, parse_config, top_level
 from sbmlimits.sweeps.folders import Folders
 from sbmlimits.sweeps.published import FIGURE, PNG, Published, files_of
@@ -91,9 +91,10 @@ class Sweeps:
     def machine(self) -> Machine:
         if self._cluster_jobs:
             return Machine.cluster_of(self._cluster_jobs)
+        cores = 1
         with suppress(Exception):  # Snakemake raises if no cores were given, as for --dag
-            return Machine(self._cores())
-        return Machine(1)
+            cores = self._cores()
+        return Machine(CORES.check(cores))
 
     @property
     def pattern(self) -> str:

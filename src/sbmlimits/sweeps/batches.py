@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from sbmlimits.analyses._sampled import graph_identity
 from sbmlimits.analyses.base import Cost
 from sbmlimits.errors import InputError
+from sbmlimits.parameters import Parameter
 from sbmlimits.sweeps.study import Study
 
 INTERPRETER_MB = 450  # Python with the numerical stack, while numba compiles
+CORES = Parameter("cores", "integer", "", low=1)
 _MAX_JOBS = 500
 
 

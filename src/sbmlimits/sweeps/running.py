@@ -10,7 +10,7 @@ from typing import Any
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import Parameter, checked
 from sbmlimits.progress import progress_bar
-from sbmlimits.sweeps.batches import Batch, Machine, refuse_too_large, share_out
+from sbmlimits.sweeps.batches import CORES, Batch, Machine, refuse_too_large, share_out
 from sbmlimits.sweeps.compute import FailedPointsError, Failure, compute_points
 from sbmlimits.sweeps.config import check_points, parse_study
 from sbmlimits.sweeps.folders import Folders
@@ -76,7 +76,7 @@ def sweep(
     if missing:
         from joblib import cpu_count
 
-        cores = cpu_count() if cores is None else Parameter("cores", "integer", "", low=1).check(cores)
+        cores = cpu_count() if cores is None else CORES.check(cores)
         limit = memory_limit_mb() if memory_mb is None else Parameter("memory_mb", "number", "").check(memory_mb)
         batches = share_out(parsed, missing, Machine(cores, shortest=0.5, longest=2))
         for batch in batches:
