@@ -9,7 +9,8 @@ from sbmlimits.parameters import PARAMETERS
 from sbmlimits.pipeline.planning import Sweeps
 from sbmlimits.sweeps.axes import axis_values
 from sbmlimits.sweeps.batches import Machine, share_out
-from sbmlimits.sweeps.config import check_points, read_config
+from sbmlimits.sweeps.config import check_points, parse_study, read_config
+from sbmlimits.sweeps.folders import Folders
 
 EVOLUTION = "analysis: evolution, model: symmetric, mu: 3"
 SIMULATION = "analysis: simulation, model: symmetric, mu: 3, degree: 10"
@@ -156,3 +157,11 @@ def workflow(study, cores=1):
 def test_a_workflow_needs_a_core():
     with pytest.raises(InputError, match="cores must be"):
         _ = workflow({}, cores=0).machine
+
+
+def test_text_that_looks_like_a_number_stays_text_where_its_quotes_are_known(tmp_path):
+    (tmp_path / "mine.py").write_text("def f(x): ...")
+    assert one_study(tmp_path, "analysis: mine.py:f, x: ['1e5', 1e5]").grid["x"] == ("1e5", 100_000)
+    study = {"analysis": "mine.py:f", "x": "1e5"}
+    assert parse_study("mine", study, 0, tmp_path, Folders()).grid["x"] == ("1e5",)
+    assert workflow(study).studies["mine"].study.grid["x"] == (100_000,)

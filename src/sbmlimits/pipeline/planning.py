@@ -28,7 +28,7 @@ from sbmlimits.sweeps.config import DEFAULT_CONFIG, STUDY_NAME, check_points, pa
 from sbmlimits.sweeps.folders import Folders
 from sbmlimits.sweeps.published import FIGURE, PNG, Published, files_of
 from sbmlimits.sweeps.study import Study
-from sbmlimits.sweeps.yaml_file import read_yaml
+from sbmlimits.sweeps.yaml_file import plain_values, read_yaml
 
 FILE_KEY = "studies_file"  # names a config that Snakemake is not to read, here or in any queued job
 RULES = ("all", "compute_points", "collect_table", "draw_figure")
@@ -73,7 +73,10 @@ class Sweeps:
                         not holders
                         or top_level(_as_snakemake_reads(holders[0]), shared=True)["studies"] != top["studies"]
                     ):
-                        return top
+                        entries = top["studies"].items()
+                        return top | {
+                            "studies": {name: plain_values(one, from_snakemake=True) for name, one in entries}
+                        }
         else:
             self._file = next(iter(self._files), DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else BUNDLE / DEFAULT_CONFIG)
         assert self._file is not None

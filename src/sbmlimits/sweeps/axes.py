@@ -1,7 +1,6 @@
 """From what a config says about one parameter to its sorted, distinct values."""
 
 import math
-import re
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -65,8 +64,7 @@ def free_values(name: str, given: Any) -> tuple[Any, ...]:
 def _typed(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return tuple(_typed(name, item) for item in value)
-    # Snakemake, like most readers of YAML, leaves 1e5 as text.
-    if isinstance(value, Unquoted) or (isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+[eE][-+]?\d+", value)):
+    if isinstance(value, Unquoted):
         with suppress(ValueError):
             return int(value)
         with suppress(ValueError):

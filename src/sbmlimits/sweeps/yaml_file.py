@@ -1,6 +1,7 @@
 """YAML as people type it, and the same content from Python."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -70,8 +71,11 @@ def section(content: Any, known: Collection[str] | None, what: str) -> dict[str,
     return found
 
 
-def plain_values(content: Any) -> Any:
-    """With tuples, ranges and arrays as lists and paths as text. Refuses aliases that explode."""
+def plain_values(content: Any, from_snakemake: bool = False) -> Any:
+    """With tuples, ranges and arrays as lists and paths as text. Refuses aliases that explode.
+
+    Snakemake, like most readers of YAML, leaves 1e5 as text, and does not say whether it was in quotes.
+    """
     count = 0
 
     def plain(value: Any, key: Any, depth: int) -> Any:
@@ -84,6 +88,8 @@ def plain_values(content: Any) -> Any:
         value = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(value, list | tuple | range | set):
             return [plain(item, key, depth + 1) for item in value]
+        if from_snakemake and isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+[eE][-+]?\d+", value):
+            return Unquoted(value)
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     return plain(content, "a study", 0)
