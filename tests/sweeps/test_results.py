@@ -95,3 +95,11 @@ def test_saving_replaces_nothing_and_loading_names_its_trouble():
         sweep(STUDY, analysis="evolution").save("results/mine")
     with pytest.raises(sl.InputError, match="did you mean 'results/mine'"):
         sl.load("results/mien")
+
+
+def test_a_summary_keeps_its_columns_apart_from_the_users():
+    def f(z_se, replicate):
+        return {"y": 2 * replicate, "y_se": 5, "z": 0, "replicates": 99}
+
+    row = sweep({"analysis": f, "z_se": 7, "replicates": 2}).summary().iloc[0]
+    assert list(row[["y_se", "y_se_", "z_se", "z_se_", "replicates", "replicates_"]]) == [5, 1, 7, 0, 99, 2]

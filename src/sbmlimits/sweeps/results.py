@@ -77,6 +77,7 @@ class Results:
         DataFrame
             A row per point (or as many as one replicate has): the parameters, `replicates`, and for each result
             COLUMN and COLUMN_se. A flag such as `converged` becomes the share of replicates in which it is true.
+            If the table already has a column of such a name, the summary's own ends with _.
 
         Examples
         --------
@@ -90,11 +91,15 @@ class Results:
         rows = [self._points.get_indexer(table["point"]) // replicates, table.groupby("point").cumcount().to_numpy()]
         grouped, results = table.groupby(rows), self._results(table)
         columns = {name: grouped[name].first() for name in self._study.grid if name not in ("replicate", *results)}
-        columns["replicates"] = grouped.size()
+
+        def unused(name: str) -> str:
+            return unused(f"{name}_") if name in table else name
+
+        columns[unused("replicates")] = grouped.size()
         for name in results:
             if self._is_numeric(name):
                 values = table[name].astype(float).groupby(rows)
-                columns |= {name: values.mean(), f"{name}_se": values.sem()}
+                columns |= {name: values.mean(), unused(f"{name}_se"): values.sem()}
             else:
                 columns[name] = grouped[name].first().where(grouped[name].nunique() <= 1)
         return pd.DataFrame(columns).reset_index(drop=True)
