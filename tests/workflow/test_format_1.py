@@ -1,4 +1,4 @@
-"""format_1.tar.xz is a working folder as release 0.1.0 left it."""
+"""format_1.tar.xz is a working folder as release 0.1.0 left it; format_1_tables.tar.xz has its other analyses."""
 
 import shutil
 from pathlib import Path
@@ -45,3 +45,11 @@ def test_its_names_still_belong_to_their_config(old, evolution):
     old.configure("other.yaml", runs=evolution)
     assert "belongs to config/config.yaml" in old.sbmlimits("run", "other.yaml", succeeds=False)
     assert "kept 9 points" in old.sbmlimits("clean")
+
+
+def test_the_other_analyses_can_be_drawn(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format_1_tables.tar.xz"), tmp_path, filter="data")
+    figures = {folder.name: sl.load(folder).plot() for folder in tmp_path.glob("results/*")}
+    assert len(figures) == 7 and all(figure.axes[0].has_data() for figure in figures.values())
+    impossible, _, easy = (area.get_paths()[0].vertices[:, 1] for area in figures["threshold"].axes[0].collections)
+    assert impossible.mean() < easy.mean()

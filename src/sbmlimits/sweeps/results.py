@@ -183,6 +183,9 @@ class Results:
         tables = {name: table.reset_index(drop=True) for name, table in self.tables.items()}
         for table in tables.values():
             table.attrs = {}  # pandas would copy them at every operation
+        # Results that are younger than the stored format have no value there.
+        younger = [name for name in study.analysis.columns if "." not in name and name not in self.table]
+        tables["table"] = tables["table"].assign(**dict.fromkeys(younger, np.nan))
         positions = {name: self._positions(table) for name, table in tables.items()}
         facets = Facets(study.name, tables, positions, study.grid, study.resolve, chosen, ax, new_figure)
         with house_style(chosen, own_figure=ax is None):
