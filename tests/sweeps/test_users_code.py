@@ -207,3 +207,14 @@ def test_a_helper_that_moves_is_still_watched():
             f"import sys; sys.path.insert(0, '{folder}')\nimport moved\nf = lambda: dict(y=moved.K)"
         )
         assert sweep({"analysis": "mine.py:f"}).table.y[0] == factor
+
+
+def test_an_algorithm_gets_the_iterations_only_if_it_names_them():
+    def named(graph, observed, model, side, seed, iterations=0):
+        return observed if iterations == 3 else 1 - observed
+
+    def unnamed(graph, observed, model, side, seed, **options):
+        return observed + len(options)
+
+    study = SIMULATION | {"n": 100, "alpha": 0, "iterations": [1, 3, None], "algorithm": [named, unnamed]}
+    assert sweep(study).table.groupby("algorithm").error.agg(list).tolist() == [[1, 0, 1], [0, 0, 0]]

@@ -14,7 +14,7 @@ from sbmlimits.plotting.facets import Facets
 def compute(point: Point) -> Result:
     """Columns that are arrays give the point a row for each of their entries."""
     function, arguments = point["function"], point["arguments"]
-    asked = function.asked(point["offered"])
+    asked = function.asked(point["offered"], only_by_name=("seed", "replicate"))
     returned = function(**{name: _as_list(value) for name, value in (arguments | asked).items()})
     if not hasattr(returned, "items") or not len(returned):
         raise InputError(f"{function.name} must return a dict of columns, such as {{'gap': 0.5}}, not {returned!r:.60}")

@@ -61,7 +61,7 @@ def _run_other(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
 
     algorithm, given = point["algorithm"], deepcopy(drawn)
     function = algorithm if callable(algorithm) else getattr(baselines, algorithm)
-    more = algorithm.asked(point["offered"]) if callable(algorithm) else {}
+    more = algorithm.asked(point["offered"], only_by_name=("iterations",)) if callable(algorithm) else {}
     answer = function(given.graph, given.observed, given.model, given.side, algorithm_seed(point) % 2**32, **more)
     answer = _checked_answer(getattr(answer, "posterior", answer), str(getattr(algorithm, "name", algorithm)), drawn)
     if answer.ndim == 2:

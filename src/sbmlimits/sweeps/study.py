@@ -152,7 +152,7 @@ class Study:
             point = {
                 **point,
                 "algorithm": self.functions[point["algorithm"]],
-                "offered": {name: point[name] for name in self.vary},
+                "offered": {name: point[name] for name in (*self.vary, "iterations") if name in point},
             }
         return self.analysis.compute(point)
 

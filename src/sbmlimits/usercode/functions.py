@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib import import_module, invalidate_caches
@@ -70,12 +70,10 @@ class UserFunction:
         with self.loaded() as function:
             return {name: parameter.kind for name, parameter in inspect.signature(function).parameters.items()}
 
-    def asked(self, offered: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the `offered` keywords that the function names. A ** takes all but `seed` and `replicate`."""
+    def asked(self, offered: Mapping[str, Any], only_by_name: Container[str]) -> dict[str, Any]:
+        """Those of the `offered` keywords that the function names. A ** takes all but those `only_by_name`."""
         takes_all = inspect.Parameter.VAR_KEYWORD in self._parameters.values()
-        wanted = (
-            name for name in offered if name in self._parameters or (takes_all and name not in ("seed", "replicate"))
-        )
+        wanted = (name for name in offered if name in self._parameters or (takes_all and name not in only_by_name))
         return {name: offered[name] for name in wanted}
 
     @contextmanager
