@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import sys
 import threading
 from importlib import import_module
@@ -10,6 +11,9 @@ import pandas as pd
 import pytest
 
 import sbmlimits as sl
+from sbmlimits.sweeps.config import parse_study
+from sbmlimits.sweeps.folders import Folders
+from sbmlimits.sweeps.published import Published
 
 SIMULATION = {"analysis": "simulation", "model": "planted", "groups": 2, "c": 0.85, "degree": 10, "n": 2000}
 LABELS = {"alpha": 0.1, "epsilon": 0.1}
@@ -218,3 +222,21 @@ def test_an_algorithm_gets_the_iterations_only_if_it_names_them():
 
     study = SIMULATION | {"n": 100, "alpha": 0, "iterations": [1, 3, None], "algorithm": [named, unnamed]}
     assert sweep(study).table.groupby("algorithm").error.agg(list).tolist() == [[1, 0, 1], [0, 0, 0]]
+
+
+def test_published_results_watch_a_helper_after_the_store_is_deleted():
+    def published():
+        return Published(parse_study("a", {"analysis": "mine.py:f"}, 0, Path(), Folders()), Folders())
+
+    Path("lib").mkdir()
+    Path("lib/hidden.py").write_text("K = 1")
+    Path("mine.py").write_text("import sys; sys.path.insert(0, 'lib')\nimport hidden\nf = lambda: dict(y=hidden.K)")
+    sweep({"analysis": "mine.py:f"})
+    for output in ("table", "figure"):
+        with published().writing(output, None) as paths:
+            for path in paths.values():
+                path.touch()
+    shutil.rmtree(".sbmlimits")
+    assert published().stale == []
+    Path("lib/hidden.py").write_text("K = 5")
+    assert published().stale == ["table", "figure"]

@@ -18,6 +18,7 @@ from sbmlimits.fingerprint import digest, file_digest, fingerprint
 from sbmlimits.sweeps.config import study_entries
 from sbmlimits.sweeps.folders import CHANGED, Folders
 from sbmlimits.sweeps.study import Study, library_versions
+from sbmlimits.usercode.functions import digest_if_present, recorded_imports
 
 FIGURE = "figure"
 PNG, PDF, PREVIEW = FIGURE_FILES = ("figure.png", "figure.pdf", "table.html")
@@ -73,7 +74,17 @@ class Published:
 
     def is_current(self, output: str) -> bool:
         stamp = read_stamp(self.folder, output)
-        return stamp.get("key") == self.key(output) and all(map(self._is_intact, stamp["files"].items()))
+        imports = read_stamp(self.folder, "table").get("imports", {})
+        return (
+            stamp.get("key") == self.key(output)
+            and all(map(self._is_intact, stamp["files"].items()))
+            and all(digest_if_present(Path(path)) == held for path, held in imports.items())
+        )
+
+    def _imports(self) -> dict[str, str | None]:
+        """The user's files that turned up at run time. Keys count them only while .sbmlimits/ holds their records."""
+        records = (record for name in self.study.files for record in recorded_imports(self.folders.imports, name))
+        return {str(path): digest_if_present(path) for _, path, _ in records}
 
     def _is_intact(self, entry: tuple[str, str]) -> bool:
         return (self.folder / entry[0]).is_file() and file_digest(self.folder / entry[0]) == entry[1]
@@ -91,6 +102,7 @@ class Published:
             yield paths
             stamp = {"key": self.key(output), "files": {name: file_digest(path) for name, path in paths.items()}}
             more = {"folder": self._place, "config": config} | ({"plot": self.study.plot} if output == FIGURE else {})
+            more |= {"imports": self._imports()} if output == "table" else {}
             with replacing(self.folder / f".{output}.json") as temporary:
                 temporary.write_text(json.dumps(stamp | more))
 

@@ -56,8 +56,8 @@ class UserFunction:
         contents = {name: file_digest(path) for name, path in self.files.items()}
         edited = {
             str(path): now
-            for name, path, first in self._recorded()
-            if (now := file_digest(path) if path.is_file() else None) != first
+            for name, path, first in recorded_imports(self.records, self.name)
+            if (now := digest_if_present(path)) != first
         }
         return digest(self.name.rpartition(":")[2], self._identity(), contents, edited, package_fingerprint())
 
@@ -109,12 +109,8 @@ class UserFunction:
 
     @cached_property
     def _own_modules(self) -> dict[str, Path]:
-        known = self.files | {name: path for name, path, _ in self._recorded()}
+        known = self.files | {name: path for name, path, _ in recorded_imports(self.records, self.name)}
         return {name: path for name, path in known.items() if is_own(path)}
-
-    def _recorded(self) -> list[tuple[str, Path, str]]:
-        notes = (json.loads(note.read_bytes()) for note in sorted(self.records.glob(f"{digest(self.name)}-*.json")))
-        return [(name, Path(path), first) for name, path, first in notes]
 
     def _record(self, name: str, path: Path) -> None:
         note = self.records / f"{digest(self.name)}-{digest(name, os.path.relpath(path))}.json"
@@ -160,6 +156,16 @@ class NamedFunction(UserFunction):
         module = sys.modules[self._module] = module_from_spec(spec)
         spec.loader.exec_module(module)
         return getattr(module, self._function)
+
+
+def recorded_imports(records: Path, function: str) -> list[tuple[str, Path, str]]:
+    """Each module that turned up only when the function ran: its name, its file, and the digest that it had then."""
+    notes = (json.loads(note.read_bytes()) for note in sorted(records.glob(f"{digest(function)}-*.json")))
+    return [(name, Path(path), first) for name, path, first in notes]
+
+
+def digest_if_present(path: Path) -> str | None:
+    return file_digest(path) if path.is_file() else None
 
 
 def find_file(name: str, beside: Path) -> Path | None:
