@@ -29,7 +29,8 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("sbmlimits."):
+        module = started.data["dispatcher"].py_func.__module__ or ""  # code made by `exec` has none
+        if not self.told and module.startswith("sbmlimits."):
             self.told = True
             print("sbmlimits: compiling for this machine; later runs skip this wait.", file=sys.stderr, flush=True)
 

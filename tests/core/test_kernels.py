@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
 
 import sbmlimits as sl
@@ -55,3 +56,10 @@ if not os.fork():
 assert os.wait()[1] == 0
 """
     assert python(PROPAGATE + forking)
+
+
+def test_a_users_own_compiled_function_needs_no_module():
+    sl.sample(sl.Planted(2, 0.8, 5), n=100)  # from now on, we hear of all that numba compiles
+    made = {}
+    exec("def double(x): return 2 * x", made)
+    assert numba.njit(made["double"])(2) == 4
