@@ -39,8 +39,10 @@ def nanoseconds(groups: int, n: int, degree: int) -> dict[str, float]:
     messages = len(drawn.graph.indices)
 
     def seconds(iterations: int) -> float:
-        arguments = (drawn.graph, drawn.observed, model, side, iterations)
-        return median_seconds(lambda: sl.belief_propagation(*arguments), repeats_for(messages * (groups - 1)))
+        def run() -> None:  # on a copy, since the layout of the last graph is kept
+            sl.belief_propagation(drawn.graph.changed(), drawn.observed, model, side, iterations)
+
+        return median_seconds(run, repeats_for(messages * (groups - 1)))
 
     whole, setup = seconds(ITERATIONS), seconds(0)
     held = np.ones((messages + n) * (1 if groups == 2 else groups), np.float32)

@@ -19,21 +19,28 @@ CASES = [
 SHARE_INSIDE = 0.7
 
 
-def ours(n: int, groups: int, degree: float) -> float:
+def ours(n: int, groups: int, degree: float, with_rows: bool = False) -> float:
     import sbmlimits as sl
 
     model = sl.Planted(groups, SHARE_INSIDE, degree)
-    edges = sl.sample(model, n=n).graph.n_edges
-    return median_seconds(lambda: sl.sample(model, n=n), repeats_for(n * degree / 2)) / edges
+
+    def draw() -> int:
+        graph = sl.sample(model, n=n).graph
+        return len(graph.indices) // 2 if with_rows else graph.n_edges
+
+    edges = draw()
+    return median_seconds(draw, repeats_for(edges)) / edges
 
 
 def run() -> dict[str, list[dict[str, Any]]]:
     rows = []
     for n, groups, degree in CASES:
-        own, on_two = (1e9 * call(ours, n, groups, degree, cores=cores).result for cores in (1, 2))
+        own = 1e9 * call(ours, n, groups, degree).result
+        whole, on_two = (1e9 * call(ours, n, groups, degree, True, cores=cores).result for cores in (1, 2))
         repeats = repeats_for(n * degree / 2)
         peer = call_peer("graph-tool", "graph_tool_sampling.py", n, groups, SHARE_INSIDE, degree, repeats).result
         other = 1e9 * peer["seconds"] / peer["edges"]
         timings = {"sbmlimits, ns per edge": own, "graph-tool": other, "times faster": other / own}
-        rows.append({"n": n, "groups": groups, "degree": degree, **timings, "gain from two cores": own / on_two})
+        timings |= {"with sorted rows": other / whole, "their gain from two cores": whole / on_two}
+        rows.append({"n": n, "groups": groups, "degree": degree, **timings})
     return {"sampling": rows}

@@ -1,3 +1,6 @@
+import copy
+import dataclasses
+import pickle
 import zlib
 
 import numpy as np
@@ -10,6 +13,7 @@ import sbmlimits as sl
 from sbmlimits import threads
 from sbmlimits.graphs import _adjacency, sampling
 from sbmlimits.graphs._uniforms import uniforms
+from sbmlimits.inference.bp.slices import Slices
 
 
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=80), st.booleans())
@@ -158,3 +162,30 @@ def test_uniform_numbers_are_numpys(seed, lengths):
     for length in lengths:
         assert np.array_equal(uniforms(ours, np.empty(length)), theirs.random(length))
     assert ours.poisson(1e6) == theirs.poisson(1e6)
+
+
+@pytest.mark.parametrize(
+    ("model", "n"),
+    [
+        (sl.Planted(2, 0.8, 0.01), 20),
+        (sl.Planted(3, 0.7, 5), 1001),
+        (sl.Planted(2, 0.6, 150), 600),
+        (sl.BlockModel([0.3, 0.7], [[40, 9], [1, 4]], directed=True), 777),
+        (sl.BlockModel([0.0002, 0.9998], [[0, 4900], [4900, 2]]), 5000),  # a hub
+    ],
+)
+def test_edges_as_drawn_are_laid_out_as_sorted_rows_are(model, n):
+    graph = sl.sample(model, n=n).graph
+    edges, direct = graph.n_edges, Slices(graph)
+    assert (graph.drawn is None) == bool(direct.hubs)
+    from_rows = Slices(sl.Graph(graph.indptr, graph.indices, graph.nodes, graph.directed))
+    assert graph.drawn is None
+    assert graph.n_edges == edges
+    for name in ("neighbours", "degrees", "order", "starts"):
+        assert np.array_equal(getattr(direct, name), getattr(from_rows, name))
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, dataclasses.replace, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_sampled_graph_is_copied_whole_before_its_rows_are_sorted(copied):
+    graph, twin = (sl.sample(sl.Planted(2, 0.8, 5), n=100).graph for _ in range(2))
+    assert np.array_equal(copied(graph).edges(), twin.edges())

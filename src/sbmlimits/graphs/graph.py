@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,8 +103,7 @@ class Graph:
     @classmethod
     def unchecked(cls, indptr: np.ndarray, indices: np.ndarray, nodes: pd.Index, directed: bool) -> "Graph":
         """For rows that `adjacency` has just made."""
-        defaults = {"attributes": {}, "cleaning": Cleaning(), "weights": None, "sides": None, "loops": None}
-        return object.__new__(cls)._set(indptr=indptr, indices=indices, nodes=nodes, directed=directed, **defaults)
+        return object.__new__(cls)._set(indptr=indptr, indices=indices, nodes=nodes, directed=directed, attributes={})
 
     def changed(self, **values: Any) -> "Graph":
         """As `dataclasses.replace`, for values that are known to be valid."""
@@ -209,6 +209,39 @@ class Graph:
         return (
             f"<{kind} graph: {self.n_nodes} nodes, {self.n_edges}{'' if self.weights is None else ' weighted'} edges>"
         )
+
+
+class SampledGraph(Graph):
+    """A graph that sorts its edges into rows when first asked for them. Belief propagation never asks.
+
+    Until then, `drawn` holds each edge once, as its target and its source.
+    """
+
+    drawn: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, drawn: np.ndarray, n: int, directed: bool, sides: np.ndarray | None) -> Graph:
+        """For edges that are known to have no loops or repeats."""
+        nodes = pd.RangeIndex(n)
+        return object.__new__(cls)._set(drawn=drawn, nodes=nodes, directed=directed, attributes={}, sides=sides)
+
+    @cached_property
+    def indptr(self) -> np.ndarray:
+        return self._with_rows().indptr
+
+    @cached_property
+    def indices(self) -> np.ndarray:
+        return self._with_rows().indices
+
+    @property
+    def n_edges(self) -> int:
+        return super().n_edges if (drawn := self.drawn) is None else len(drawn)
+
+    def _with_rows(self) -> Graph:
+        if (drawn := self.drawn) is not None:  # another thread may have sorted them
+            indptr, indices = adjacency(drawn[:, 1], drawn[:, 0], self.n_nodes, self.directed)
+            self._set(indptr=indptr, indices=indices, drawn=None)
+        return self
 
 
 def _ids(nodes: Any) -> pd.Index:

@@ -9,12 +9,13 @@ import pandas as pd
 from sbmlimits.compiled import kernel
 from sbmlimits.graphs._adjacency import adjacency
 from sbmlimits.graphs._uniforms import uniforms
-from sbmlimits.graphs.graph import Graph
+from sbmlimits.graphs.graph import Graph, SampledGraph
 from sbmlimits.models import Bipartite, Model, SideInfo, side_for
 from sbmlimits.parameters import checked
 from sbmlimits.threads import in_threads, shares_of
 
 _CACHED = 2**15  # numbers that stay in the cache from one pass to the next
+_MOST_UNSORTED = 2**19  # nodes; past the cache, belief propagation finds edges faster in sorted rows
 _ONE = np.uint64(1)
 
 
@@ -64,8 +65,11 @@ def sample_graph(model: Model, n: int, seed: int) -> tuple[Graph, np.ndarray]:
     members, starts, truth = np.empty(n, np.uint32), np.concatenate([[0], np.cumsum(counts)]), np.empty(n, np.int64)
     _deal(starts, uniforms(rng, np.empty(n)), truth, members)
     ends = (_uniform_edges if model.degree_exponent is None else _heavy_tailed_edges)(model, members, starts, rng)
-    graph = Graph.unchecked(*adjacency(ends[:, 0], ends[:, 1], n, model.directed), pd.RangeIndex(n), model.directed)
-    return graph.changed(sides=(truth % 2).astype(np.int8)) if isinstance(model, Bipartite) else graph, truth
+    sides = (truth % 2).astype(np.int8) if isinstance(model, Bipartite) else None
+    if model.degree_exponent is None and n <= _MOST_UNSORTED:  # heavy tails give repeats, which sorting removes
+        return SampledGraph.of(ends[:, ::-1], n, model.directed, sides), truth
+    rows = adjacency(ends[:, 0], ends[:, 1], n, model.directed)
+    return Graph.unchecked(*rows, pd.RangeIndex(n), model.directed).changed(sides=sides), truth
 
 
 @kernel

@@ -12,7 +12,7 @@ from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.evidence import Evidence, observed_evidence
 from sbmlimits.inference.bp.search import UNDAMPED_ITERATIONS, Search, pushed
-from sbmlimits.inference.bp.slices import Slices
+from sbmlimits.inference.bp.slices import Slices, slices_of
 from sbmlimits.inference.bp.state import MessageState
 from sbmlimits.io.convert import as_graph
 from sbmlimits.models import SideInfo
@@ -118,7 +118,7 @@ def belief_propagation(
     iterations, rng = checked_or_none("iterations", iterations), np.random.default_rng([checked("seed", seed), 2])
     field, corrected = checked("field", field), checked_or_none("degree_corrected", degree_corrected)
     corrected = model.degree_exponent is not None if corrected is None else corrected
-    slices, sizes, mass = Slices(graph), model.sizes, model.sizes
+    slices, sizes, mass = slices_of(graph), model.sizes, model.sizes
     class_degrees = couplings.sum(axis=0) @ sizes
     if corrected and graph.n_edges:
         couplings, mass = _per_unit_degree(sizes, couplings, class_degrees, slices.mean_degree)
@@ -156,11 +156,18 @@ def belief_propagation(
         run = Search(messages, sizes, mass, couplings[0], evidence, rng, MAX_ITERATIONS, after_step, detectable).best()
         return Beliefs(run.posterior, run.converged, t, graph.nodes, run.free_energy - evidence.log_scale)
     fixed_mass = None if field else mass
-    while t < iterations if iterations is not None else t < MAX_ITERATIONS and not messages.converged:
+    while t < iterations - 1 if iterations is not None else t < MAX_ITERATIONS and not messages.converged:
         messages.step(fixed_mass, 0.5 if iterations is None and t >= UNDAMPED_ITERATIONS else 0.0)
         after_step()
-    posterior, converged = messages.posterior(), messages.converged
-    return Beliefs(posterior, converged, t, graph.nodes, messages.measure(fixed_mass)[0] - evidence.log_scale)
+    if iterations:  # the last one also measures, and the posterior then takes the messages' memory
+        free_energy = messages.measure(fixed_mass)[0]
+        messages.stop()
+        after_step()
+        posterior, converged = messages.posterior(), messages.converged
+    else:
+        posterior, converged = messages.posterior(), messages.converged
+        free_energy = messages.measure(fixed_mass)[0]
+    return Beliefs(posterior, converged, t, graph.nodes, free_energy - evidence.log_scale)
 
 
 def _as_modelled(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:
@@ -170,7 +177,9 @@ def _as_modelled(graph: Graph, model: Model) -> tuple[Graph, np.ndarray]:
         raise InputError("the graph is directed and the model is not; pass graph.undirected(), or a symmetric matrix")
     if model.directed and not graph.directed and graph.n_edges:
         raise InputError("the model is directed and the graph is not")
-    return graph.undirected() if len(couplings) == 1 else graph.changed(directed=True), couplings
+    if len(couplings) == 1:
+        return graph.undirected(), couplings
+    return graph if graph.directed else graph.changed(directed=True), couplings
 
 
 def _per_unit_degree(

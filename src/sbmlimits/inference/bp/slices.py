@@ -1,12 +1,14 @@
 """A graph laid out for vector kernels: nodes sorted by degree and taken sixteen at a time (sliced ELLPACK)."""
 
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sbmlimits.compiled import kernel
 from sbmlimits.graphs._adjacency import adjacency
-from sbmlimits.graphs.graph import Graph
+from sbmlimits.graphs.graph import Graph, SampledGraph
+from sbmlimits.inference.bp._filling import count_ends, scatter, transpose
 from sbmlimits.simd import LANES, aligned_zeros
 from sbmlimits.threads import in_stretches
 
@@ -31,15 +33,14 @@ class Slices:
 
     def __init__(self, graph: Graph) -> None:
         self.n = graph.n_nodes
-        kinds = [(graph.indptr, graph.indices)]
-        if graph.directed:
-            kinds.append(adjacency(*graph.edges()[::-1], self.n, True))
-        degrees, ends = [np.diff(indptr) for indptr, _ in kinds], len(kinds) * len(graph.indices)
+        drawn, ends = graph.drawn if isinstance(graph, SampledGraph) else None, 2 * graph.n_edges
+        kinds = _rows(graph) if drawn is None else []
+        degrees = [np.diff(indptr) for indptr, _ in kinds] or list(count_ends(drawn, self.n, graph.directed))
         self.node_degrees, self.mean_degree = sum(degrees[1:], degrees[0]), ends / self.n
         self._place(degrees, self.node_degrees > max(_LEAST_HUB, ends // _MOST_HUBS))
         self.count, copies = -(-len(self.order) // LANES), self.hubs * LANES
-        self.degrees = aligned_zeros((len(kinds), self.count * LANES))
-        widths = np.zeros((len(kinds), self.count + 1), np.int64)
+        self.degrees = aligned_zeros((len(degrees), self.count * LANES))
+        widths = np.zeros((len(degrees), self.count + 1), np.int64)
         for kind, values in enumerate(degrees):
             held = values.take(self.order)
             held[:copies] = (held[:copies] + LANES - 1 - np.arange(copies) % LANES) // LANES
@@ -48,8 +49,11 @@ class Slices:
         self.starts = np.cumsum(widths).reshape(widths.shape)
         self.rows = int(self.starts[-1, -1])
         self.neighbours = aligned_zeros((self.rows + LOOKAHEAD, LANES), np.uint32)
-        for (indptr, indices), starts in zip(kinds, self.starts, strict=True):
-            self._fill(indptr.view(np.uint32), indices.view(np.uint32), starts)
+        if kinds or self.hubs:
+            for (indptr, indices), starts in zip(kinds or _rows(graph), self.starts, strict=True):
+                self._fill(indptr.view(np.uint32), indices.view(np.uint32), starts)
+        else:
+            scatter(drawn, self.position, self.starts, self.neighbours.reshape(-1))
         work = np.cumsum(widths.sum(axis=0)) + 2 * np.arange(self.count + 1)
         total = int(work[-1])
         parts = 1 + total // _PART_ROWS
@@ -70,7 +74,7 @@ class Slices:
 
     def _fill(self, indptr: np.ndarray, indices: np.ndarray, starts: np.ndarray) -> None:
         layout = (self.hubs, indptr, indices, self.position, starts, self.neighbours.reshape(-1))
-        in_stretches(lambda part: _transpose(part.start, part.stop, *layout), self.n)
+        in_stretches(lambda part: transpose(part.start, part.stop, *layout), self.n)
 
     def arranged(self, values: np.ndarray | float) -> np.ndarray:
         """A float for each position, from a value for each node. A hub's further copies and the padding get 0."""
@@ -80,6 +84,23 @@ class Slices:
         return result
 
 
+_LAST: WeakKeyDictionary[Graph, Slices] = WeakKeyDictionary()
+
+
+def slices_of(graph: Graph) -> Slices:
+    """The last graph's are kept while it lives, since sweeps run on one graph with many kinds of side information."""
+    if (slices := _LAST.get(graph)) is None:
+        _LAST.clear()
+        slices = _LAST[graph] = Slices(graph)
+    return slices
+
+
+def _rows(graph: Graph) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`indptr` and `indices` for each kind of neighbour."""
+    into = [adjacency(*graph.edges()[::-1], graph.n_nodes, True)] if graph.directed else []
+    return [(graph.indptr, graph.indices), *into]
+
+
 @kernel
 def _sort(degrees: np.ndarray, at_most: np.ndarray, order: np.ndarray, position: np.ndarray) -> None:
     """A counting sort by falling degree, where `at_most[k]` nodes have a degree of k or less."""
@@ -87,29 +108,3 @@ def _sort(degrees: np.ndarray, at_most: np.ndarray, order: np.ndarray, position:
         position[node] = len(degrees) - at_most[degrees[node]]
         order[position[node]] = node
         at_most[degrees[node]] -= 1
-
-
-@kernel
-def _transpose(
-    start: int,
-    stop: int,
-    hubs: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    position: np.ndarray,
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-) -> None:
-    """Put the neighbours of these nodes in their columns, or a hub's along its rows.
-
-    A loop over each node's neighbours would mispredict its end, so one loop takes them all and jumps where told.
-    """
-    ends, rows = indices[indptr[start] : indptr[stop]], indptr[start : stop + 1]
-    jumps = np.zeros(len(ends) + 1, np.uint32)
-    for node, p in enumerate(position[start:stop]):
-        jumps[np.uint64(rows[node] - rows[0])] = starts[np.uint64(p // LANES)] * LANES + p % LANES + 1
-    at, past_hubs = np.int64(0), starts[hubs] * LANES
-    for k in range(len(ends)):
-        jump, following = np.int64(jumps[k]), at + (LANES if at > past_hubs else 1)
-        at = following + (jump - following) * (jump > 0)
-        neighbours[np.uint64(at - 1)] = position[ends[k]]

@@ -31,6 +31,7 @@ class MessageState:
 
     def __init__(self, slices: Slices, groups: int, degree_corrected: bool, general: bool = False) -> None:
         self.slices, self.groups = slices, groups
+        self._corrected = degree_corrected
         self._two = two = groups == 2 and not general
         self._collect = _kernels.collect_two if two else _kernels.collect
         self._believe = _kernels.believe_two if two else _kernels.believe
@@ -106,10 +107,14 @@ class MessageState:
         over_edges = self._sweep(mass, 0.0, count, with_energy=True)
         sums = np.zeros((self.groups + 1, LANES))
         terms = (self._evidence, self._side, self._weights, self._prior, self._field)
-        _kernels.sum_nodes(*terms, slices.arranged(1.0), self._scratch[0], sums)
+        _kernels.sum_nodes(*terms, slices.arranged(1.0) if self._corrected else self._weights, self._scratch[0], sums)
         means, felt = sums.sum(axis=1) / slices.n, self._coupling @ mass
         left_out = slices.mean_degree / 2 * math.log2(self._scale) - felt.min()  # of the affinity, and of the field
         return -float(means[-1] + over_edges / (2 * slices.n) + mass @ felt / 2 + left_out) / _BITS, means[:-1]
+
+    def stop(self) -> None:
+        """Free all that only further steps need."""
+        del self._messages, self._beliefs
 
     def _sweep(self, mass: np.ndarray, damping: float, count: bool, with_energy: bool) -> float:
         """On a small graph, each NumPy call here would add a hundredth to a plain step, so that makes none."""
