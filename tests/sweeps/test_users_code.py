@@ -240,3 +240,45 @@ def test_published_results_watch_a_helper_after_the_store_is_deleted():
     assert published().stale == []
     Path("lib/hidden.py").write_text("K = 5")
     assert published().stale == ["table", "figure"]
+
+
+@pytest.fixture
+def importable(monkeypatch):
+    """The working folder is on the path, and what is imported from it is forgotten afterwards."""
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield
+    for name in [name for name in sys.modules if name.startswith("kit")]:
+        del sys.modules[name]
+
+
+@pytest.mark.parametrize(
+    ("importing", "package"),
+    [
+        ("import kit.values; values = kit.values", True),
+        ("from kit import values", False),
+        ("from kit.relative import get; values = get()", True),
+        ("import importlib; values = importlib.import_module('kit.values')", False),
+        ("from kit import locked as values", True),
+    ],
+)
+def test_a_module_imported_inside_a_function_has_its_live_values(importable, importing, package):
+    Path("kit").mkdir()
+    Path("kit/__init__.py" if package else "kit/other.py").touch()
+    Path("kit/values.py").write_text("K = 0")
+    Path("kit/locked.py").write_text("import threading\nK, LOCK = 0, threading.Lock()")
+    Path("kit/relative.py").write_text("def get():\n    from . import values\n    return values")
+    function = typed(f"def f():\n    {importing}\n    return {{'y': values.K}}")
+    assert sweep({"analysis": function}).table.y[0] == 0
+    module = import_module("kit.locked" if "locked" in importing else "kit.values")
+    for module.K in (1, 2):
+        assert sweep({"analysis": function}).table.y[0] == module.K
+    assert sys.modules[module.__name__] is module
+
+
+def test_a_function_from_a_file_sees_live_values_in_what_it_imports_late(importable):
+    Path("kit_a.py").write_text("def f():\n    import kit_b\n    return {'y': kit_b.K}")
+    Path("kit_b.py").write_text("K = 0")
+    mine, helper = import_module("kit_a"), import_module("kit_b")
+    assert sweep({"analysis": mine.f}).table.equals(sweep({"analysis": "kit_a.py:f"}).table) and stored() == 1
+    helper.K = 1
+    assert sweep({"analysis": mine.f}).table.y[0] == 1

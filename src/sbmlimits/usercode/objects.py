@@ -6,18 +6,21 @@ import hashlib
 import io
 import os
 import pickle
+import re
 import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.util import resolve_name
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from sbmlimits.errors import InputError
-from sbmlimits.usercode.functions import NamedFunction, UserFunction
+from sbmlimits.usercode.functions import NamedFunction, UserFunction, recorded_imports
 from sbmlimits.usercode.sources import imported_files, is_own
 
 
@@ -32,34 +35,50 @@ def from_object(function: Callable[..., Any], records: Path) -> UserFunction:
     with suppress(InputError):
         named = NamedFunction(f"{place}:{name}", Path(), records)
         with named.loaded() as fresh:
-            if _describe(fresh)[0] == snapshot.content:
-                return named
+            modules = {name: import_module(name) for name in snapshot.live}
+            with _own_modules_by_value():
+                if _describe((fresh, modules))[0] == snapshot.content:
+                    return named
     return snapshot
 
 
 class Snapshot(UserFunction):
     """A copy of a function with its closure, the globals that it reads, and the user's modules among them.
 
+    `live` names the user's modules that it would find in sys.modules by importing them; those are copied too.
     One that cannot be copied runs in this process only, and its points are never reused.
     """
 
     def __init__(self, function: Callable[..., Any], records: Path) -> None:
         self.name = getattr(function, "__name__", type(function).__name__).replace(":", "")
         self.records, self.folders = records, [Path.cwd()]
+        self.files, self.live = {}, []
+        recorded = [name for name, *_ in recorded_imports(records, self.name)]
         try:
-            with _own_modules_by_value():
-                _Pickler(stream := io.BytesIO()).dump(function)
-            self._pickled = stream.getvalue()
-            self.content, imports = _describe(function)
+            with _own_modules_by_value() as own:
+                self.files = imported_files(imports := _describe(function)[1], self.folders, {})
+                packages = {name.partition(".")[0] for name in (*imports, *self.files, *recorded)} - {"__main__"}
+                modules = {name: own[name] for name in sorted(own) if name.partition(".")[0] in packages}
+                _Pickler(stream := io.BytesIO()).dump((function, modules))
+                self.content = _describe((function, modules))[0]
+            self._pickled, self.live = stream.getvalue(), list(modules)
+            self.files |= {name: Path(str(module.__file__)) for name, module in modules.items()}
         except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
-            self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
-        self.files = imported_files(imports, self.folders, {})
+            self.portable, self._original, self.content = False, function, uuid.uuid4().hex
+            self._own_modules = {}  # it runs among the caller's modules, so none is hidden
 
     def _identity(self) -> str:
         return self.content
 
     def _load(self) -> Callable[..., Any]:
-        return pickle.loads(self._pickled) if self.portable else self._original
+        if not self.portable:
+            return self._original
+        function, modules = pickle.loads(self._pickled)
+        sys.modules.update(modules)
+        for name, module in modules.items():  # a folder without __init__.py is not copied, and so lacks its modules
+            if (parts := name.rpartition("."))[0]:
+                vars(import_module(parts[0])).setdefault(parts[2], module)
+        return function
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -78,40 +97,58 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def _own_modules_by_value() -> Iterator[None]:
+def _own_modules_by_value() -> Iterator[dict[str, ModuleType]]:
     """By default a module is pickled by its name, which says nothing about its code."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
+    own = {
+        name: module
         for name, module in list(sys.modules.items())
-        if getattr(module, "__name__", None) == name and name not in already and is_own(vars(module).get("__file__"))
-    ]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
+        if getattr(module, "__name__", None) == name and is_own(vars(module).get("__file__"))
+    }
+    added = own.keys() - cloudpickle.list_registry_pickle_by_value()
+    for name in added:
+        cloudpickle.register_pickle_by_value(own[name])
     try:
-        yield
+        yield own
     finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
+        for name in added:
+            cloudpickle.unregister_pickle_by_value(own[name])
 
 
-def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
-    """A hash of the function that ignores where it was typed, and the modules that its body imports."""
+def _nested(code: CodeType) -> list[CodeType]:
+    return [code, *(inner for value in code.co_consts if isinstance(value, CodeType) for inner in _nested(value))]
+
+
+def _imported_by(function: FunctionType) -> Iterator[str]:
+    for code in _nested(function.__code__):
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for level, step in zip(steps, steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                with suppress(ImportError):  # left for the call to report
+                    yield resolve_name("." * level.argval + step.argval, function.__globals__.get("__package__"))
+        if {"import_module", "__import__"} & set(code.co_names):
+            yield from (text for text in code.co_consts if isinstance(text, str) and re.fullmatch(r"\w+(\.\w+)*", text))
+
+
+def _describe(content: Any) -> tuple[str, list[str]]:
+    """A hash that ignores where functions were typed, and the modules that their bodies import."""
     imports: list[str] = []
 
     class Describer(_Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            reduced = super().reducer_override(value)
+            if isinstance(value, FunctionType) and reduced is not NotImplemented:  # it is copied, not named
+                imports.extend(_imported_by(value))
+            return reduced
+
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, str):  # or the hash would depend on which equal strings are one object
                 return value.encode(errors="backslashreplace").removeprefix(f"{Path.cwd()}{os.sep}".encode())
             return repr(described(value)).encode() if isinstance(value, CodeType) else None
 
     def described(code: CodeType) -> Any:
-        imports.extend(step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
         constants = [described(value) if isinstance(value, CodeType) else value for value in code.co_consts]
         counts = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
         return code.co_code, constants, code.co_names, code.co_varnames, code.co_exceptiontable, counts
 
-    stream = io.BytesIO()
-    with _own_modules_by_value():
-        Describer(stream).dump(function)
-    return hashlib.sha256(stream.getvalue()).hexdigest(), list(filter(None, imports))
+    Describer(stream := io.BytesIO()).dump(content)
+    return hashlib.sha256(stream.getvalue()).hexdigest(), imports
