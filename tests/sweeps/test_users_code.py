@@ -1,6 +1,7 @@
 import os
 import runpy
 import shutil
+import subprocess
 import sys
 import threading
 from importlib import import_module
@@ -282,3 +283,38 @@ def test_a_function_from_a_file_sees_live_values_in_what_it_imports_late(importa
     assert sweep({"analysis": mine.f}).table.equals(sweep({"analysis": "kit_a.py:f"}).table) and stored() == 1
     helper.K = 1
     assert sweep({"analysis": mine.f}).table.y[0] == 1
+
+
+SCRIPT = """
+import dataclasses, enum, numba
+K, WORDS, Kind = 1, {"aa", "bb", "cc", "dd"}, enum.Enum("Kind", "A B")
+@dataclasses.dataclass
+class Setting:
+    k: int
+    def get(self): return self.k * K
+@numba.njit
+def down(n): return K if n == 0 else down(n - 1)
+@numba.njit("i8(i8)")
+def fixed(n): return n * K
+def f(x): return {"y": Setting(1).get() + down(2) + fixed(Kind.A.value), "z": x in WORDS or x in {"ee", "ff", "gg"}}
+"""
+
+
+def test_a_function_is_known_again_in_another_process():
+    script = SCRIPT + "from sbmlimits.usercode.objects import Snapshot, Path\nprint(Snapshot(f, Path()).digest)"
+    runs = [
+        subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True)
+        for seed in "12"
+    ]
+    assert runs[0].stdout == runs[1].stdout != b""
+
+
+def test_classes_and_compiled_helpers_follow_the_values_that_they_read():
+    function = typed(SCRIPT)
+    for function.__globals__["K"] in (1, 2):
+        assert sweep({"analysis": function, "x": "aa"}).table.y[0] == 3 * function.__globals__["K"]
+
+
+def test_a_compiled_helper_may_call_an_overload():
+    source = "import numba.extending\ng = numba.extending.register_jitable(lambda: 2)\nh = numba.njit(lambda: g())\n"
+    assert sweep({"analysis": typed(source + "f = lambda: {'y': h()}")}).table.y[0] == 2

@@ -83,13 +83,53 @@ class Snapshot(UserFunction):
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """A cached function would be pickled by its name, which says nothing about its code."""
-        if isinstance(value, functools._lru_cache_wrapper):
-            module = sys.modules.get(value.__module__)
-            if value.__module__ == "__main__" or module is None or is_own(vars(module).get("__file__")):
-                added = {name: item for name, item in vars(value).items() if not name.startswith(("__", "cache_"))}
-                return _cached, (value.__wrapped__, value.cache_parameters()), added
-        return super().reducer_override(value)
+        """A cached function would be pickled by its name, which says nothing about its code.
+
+        A class or a numba function would get a random id, which differs in each process and leads back to the original.
+        """
+        if isinstance(value, functools._lru_cache_wrapper) and _is_users(value):
+            added = {name: item for name, item in vars(value).items() if not name.startswith(("__", "cache_"))}
+            return _cached, (value.__wrapped__, value.cache_parameters()), added
+        if _is_jitted(value):
+            name = value.__qualname__
+            if not _is_users(value) and value is vars(sys.modules[value.__module__]).get(name):
+                return name
+            if _compiles_alone(value):
+                fixed = None if value._can_compile else value.nopython_signatures
+                return _jitted, (value.py_func, fixed, {"locals": value.locals, **value.targetoptions})
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            build, (*arguments, _id, extra), *state = reduced
+            return build, (*arguments, None, extra), *state
+        return reduced
+
+
+def _is_users(value: Any) -> bool:
+    module = sys.modules.get(name := getattr(value, "__module__", ""))
+    return name == "__main__" or module is None or is_own(vars(module).get("__file__"))
+
+
+def _is_jitted(value: Any) -> bool:
+    return type(value).__name__ == "CPUDispatcher"  # without importing numba, which is slow
+
+
+def _compiles_alone(jitted: Any) -> bool:
+    """A copy cannot call a user's overload, which numba knows by identity, nor itself while it is being made."""
+    function = jitted.py_func
+    names = {name for code in _nested(function.__code__) for name in code.co_names}
+    read = [*map(function.__globals__.get, names), *(cell.cell_contents for cell in function.__closure__ or ())]
+    for item in read:
+        if isinstance(item, ModuleType):
+            read += [found for found in map(vars(item).get, names) if not any(found is seen for seen in read)]
+        elif callable(item) and not _is_jitted(item) and _is_users(item):
+            return False
+    return jitted._can_compile or not any(item is jitted for item in read)
+
+
+def _jitted(function: Callable[..., Any], signatures: Any, options: dict[str, Any]) -> Any:
+    import numba
+
+    return numba.jit(signatures, **options)(function)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
@@ -129,9 +169,15 @@ def _imported_by(function: FunctionType) -> Iterator[str]:
             yield from (text for text in code.co_consts if isinstance(text, str) and re.fullmatch(r"\w+(\.\w+)*", text))
 
 
+def _is_unordered(value: Any) -> bool:
+    """Whether it is a set whose order differs from process to process."""
+    return type(value) in (set, frozenset) and not all(isinstance(item, int | float) for item in value)
+
+
 def _describe(content: Any) -> tuple[str, list[str]]:
     """A hash that ignores where functions were typed, and the modules that their bodies import."""
     imports: list[str] = []
+    sets: dict[int, tuple[Any, list[Any]]] = {}
 
     class Describer(_Pickler):
         def reducer_override(self, value: Any) -> Any:
@@ -143,10 +189,13 @@ def _describe(content: Any) -> tuple[str, list[str]]:
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, str):  # or the hash would depend on which equal strings are one object
                 return value.encode(errors="backslashreplace").removeprefix(f"{Path.cwd()}{os.sep}".encode())
+            if _is_unordered(value):  # with one list for each set, so that sharing it still shows
+                return sets.setdefault(id(value), (value, [type(value), *sorted(value, key=repr)]))[1]
             return repr(described(value)).encode() if isinstance(value, CodeType) else None
 
     def described(code: CodeType) -> Any:
         constants = [described(value) if isinstance(value, CodeType) else value for value in code.co_consts]
+        constants = [sorted(value, key=repr) if _is_unordered(value) else value for value in constants]
         counts = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
         return code.co_code, constants, code.co_names, code.co_varnames, code.co_exceptiontable, counts
 
