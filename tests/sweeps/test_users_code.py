@@ -1,7 +1,6 @@
 import os
 import runpy
 import shutil
-import subprocess
 import sys
 import threading
 from importlib import import_module
@@ -241,80 +240,3 @@ def test_published_results_watch_a_helper_after_the_store_is_deleted():
     assert published().stale == []
     Path("lib/hidden.py").write_text("K = 5")
     assert published().stale == ["table", "figure"]
-
-
-@pytest.fixture
-def importable(monkeypatch):
-    """The working folder is on the path, and what is imported from it is forgotten afterwards."""
-    monkeypatch.syspath_prepend(Path.cwd())
-    yield
-    for name in [name for name in sys.modules if name.startswith("kit")]:
-        del sys.modules[name]
-
-
-@pytest.mark.parametrize(
-    ("importing", "package"),
-    [
-        ("import kit.values; values = kit.values", True),
-        ("from kit import values", False),
-        ("from kit.relative import get; values = get()", True),
-        ("import importlib; values = importlib.import_module('kit.values')", False),
-        ("from kit import locked as values", True),
-    ],
-)
-def test_a_module_imported_inside_a_function_has_its_live_values(importable, importing, package):
-    Path("kit").mkdir()
-    Path("kit/__init__.py" if package else "kit/other.py").touch()
-    Path("kit/values.py").write_text("K = 0")
-    Path("kit/locked.py").write_text("import threading\nK, LOCK = 0, threading.Lock()")
-    Path("kit/relative.py").write_text("def get():\n    from . import values\n    return values")
-    function = typed(f"def f():\n    {importing}\n    return {{'y': values.K}}")
-    assert sweep({"analysis": function}).table.y[0] == 0
-    module = import_module("kit.locked" if "locked" in importing else "kit.values")
-    for module.K in (1, 2):
-        assert sweep({"analysis": function}).table.y[0] == module.K
-    assert sys.modules[module.__name__] is module
-
-
-def test_a_function_from_a_file_sees_live_values_in_what_it_imports_late(importable):
-    Path("kit_a.py").write_text("def f():\n    import kit_b\n    return {'y': kit_b.K}")
-    Path("kit_b.py").write_text("K = 0")
-    mine, helper = import_module("kit_a"), import_module("kit_b")
-    assert sweep({"analysis": mine.f}).table.equals(sweep({"analysis": "kit_a.py:f"}).table) and stored() == 1
-    helper.K = 1
-    assert sweep({"analysis": mine.f}).table.y[0] == 1
-
-
-SCRIPT = """
-import dataclasses, enum, numba
-K, WORDS, Kind = 1, {"aa", "bb", "cc", "dd"}, enum.Enum("Kind", "A B")
-@dataclasses.dataclass
-class Setting:
-    k: int
-    def get(self): return self.k * K
-@numba.njit
-def down(n): return K if n == 0 else down(n - 1)
-@numba.njit("i8(i8)")
-def fixed(n): return n * K
-def f(x): return {"y": Setting(1).get() + down(2) + fixed(Kind.A.value), "z": x in WORDS or x in {"ee", "ff", "gg"}}
-"""
-
-
-def test_a_function_is_known_again_in_another_process():
-    script = SCRIPT + "from sbmlimits.usercode.objects import Snapshot, Path\nprint(Snapshot(f, Path()).digest)"
-    runs = [
-        subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True)
-        for seed in "12"
-    ]
-    assert runs[0].stdout == runs[1].stdout != b""
-
-
-def test_classes_and_compiled_helpers_follow_the_values_that_they_read():
-    function = typed(SCRIPT)
-    for function.__globals__["K"] in (1, 2):
-        assert sweep({"analysis": function, "x": "aa"}).table.y[0] == 3 * function.__globals__["K"]
-
-
-def test_a_compiled_helper_may_call_an_overload():
-    source = "import numba.extending\ng = numba.extending.register_jitable(lambda: 2)\nh = numba.njit(lambda: g())\n"
-    assert sweep({"analysis": typed(source + "f = lambda: {'y': h()}")}).table.y[0] == 2

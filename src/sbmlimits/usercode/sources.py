@@ -22,7 +22,7 @@ def is_own(path: Path | str | None) -> bool:
     """Whether this is a user's source file, as opposed to that of Python, a library or this package."""
     if not str(path).endswith(".py") or not Path(str(path)).is_file():
         return False
-    return not any(map(Path(str(path)).resolve().is_relative_to, _libraries()))
+    return not any(Path(str(path)).resolve().is_relative_to(folder) for folder in _libraries())
 
 
 def parsed(path: Path) -> ast.Module:
