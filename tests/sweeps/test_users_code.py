@@ -240,3 +240,15 @@ def test_published_results_watch_a_helper_after_the_store_is_deleted():
     assert published().stale == []
     Path("lib/hidden.py").write_text("K = 5")
     assert published().stale == ["table", "figure"]
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_copied_module_and_its_functions_share_their_values(monkeypatch, cores):
+    name = f"shared_{cores}"
+    Path(f"{name}.py").write_text("B = N = 1\ndef run():\n    return 10 * B\ndef put(n):\n    global N\n    N = n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    source = f"import os, {name} as m\nfrom {name} import put\ndef f(x):\n    m.B = x\n    put(x)\n"
+    function = typed(source + "    return {'y': m.run() + m.N, 'pid': os.getpid()}")
+    table = sweep({"analysis": function, "x": [2, 3], "cost": {"seconds": 60}}, cores=cores).table
+    assert list(table.y) == [22, 33] and (os.getpid() in set(table.pid)) == (cores == 1)
+    assert (sys.modules[name].B, sys.modules[name].N) == (1, 1)

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -47,8 +47,8 @@ class Snapshot(UserFunction):
         self.name = getattr(function, "__name__", type(function).__name__).replace(":", "")
         self.records, self.folders = records, [Path.cwd()]
         try:
-            with _own_modules_by_value():
-                _Pickler(stream := io.BytesIO()).dump(function)
+            with _own_modules_by_value() as own:
+                _Copier(stream := io.BytesIO(), own).dump(function)
             self._pickled = stream.getvalue()
             self.content, imports = _describe(function)
         except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
@@ -77,21 +77,52 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
+class _Copier(_Pickler):
+    """By default a copied module and its functions get separate globals, so neither sees what the other sets."""
+
+    def __init__(self, stream: io.BytesIO, modules: list[ModuleType]) -> None:
+        super().__init__(stream)
+        self._shared = {id(vars(module)): _Globals(module.__name__) for module in modules}
+        self.globals_ref.update(self._shared)
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is ModuleType and id(vars(value)) in self._shared:
+            contents = {name: item for name, item in vars(value).items() if name != "__builtins__"}
+            return _filled, (self._shared[id(vars(value))].module, contents)
+        return super().reducer_override(value)
+
+
+class _Globals(dict[str, Any]):
+    """Unpickled as the dict of `module`, which starts empty so that a function brings only what it reads."""
+
+    def __init__(self, name: str) -> None:
+        self.module = ModuleType(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (self.module,), None, None, iter(self.items())
+
+
+def _filled(module: ModuleType, contents: dict[str, Any]) -> ModuleType:
+    vars(module).update(contents)
+    return module
+
+
 @contextmanager
-def _own_modules_by_value() -> Iterator[None]:
+def _own_modules_by_value() -> Iterator[list[ModuleType]]:
     """By default a module is pickled by its name, which says nothing about its code."""
     already = cloudpickle.list_registry_pickle_by_value()
     own = [
         module
         for name, module in list(sys.modules.items())
-        if getattr(module, "__name__", None) == name and name not in already and is_own(vars(module).get("__file__"))
+        if getattr(module, "__name__", None) == name and is_own(vars(module).get("__file__"))
     ]
-    for module in own:
+    added = [module for module in own if module.__name__ not in already]
+    for module in added:
         cloudpickle.register_pickle_by_value(module)
     try:
-        yield
+        yield own
     finally:
-        for module in own:
+        for module in added:
             cloudpickle.unregister_pickle_by_value(module)
 
 
