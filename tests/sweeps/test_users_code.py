@@ -1,6 +1,7 @@
 import os
 import runpy
 import shutil
+import subprocess
 import sys
 import threading
 from importlib import import_module
@@ -252,3 +253,16 @@ def test_a_copied_module_and_its_functions_share_their_values(monkeypatch, cores
     table = sweep({"analysis": function, "x": [2, 3], "cost": {"seconds": 60}}, cores=cores).table
     assert list(table.y) == [22, 33] and (os.getpid() in set(table.pid)) == (cores == 1)
     assert (sys.modules[name].B, sys.modules[name].N) == (1, 1)
+
+
+def test_a_function_with_sets_of_text_is_known_again_in_another_process():
+    script = (
+        "from sbmlimits.usercode.objects import Path, Snapshot\n"
+        "for WORDS in (set('abcdef'), set('abcdeg')):\n"
+        "    print(Snapshot(lambda x: x in WORDS or x in {'ee', 'ff', 'gg', 'hh'}, Path()).content)"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}).split()
+        for seed in "12"
+    )
+    assert first == second and len(set(first)) == 2

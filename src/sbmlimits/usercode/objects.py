@@ -126,19 +126,28 @@ def _own_modules_by_value() -> Iterator[list[ModuleType]]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
+def _is_set_of_text(value: Any) -> bool:
+    """The order of such a set differs from process to process."""
+    return type(value) in (set, frozenset) and all(type(item) is str for item in value)
+
+
 def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
     """A hash of the function that ignores where it was typed, and the modules that its body imports."""
     imports: list[str] = []
+    sets: dict[int, tuple[Any, list[Any]]] = {}
 
     class Describer(_Pickler):
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, str):  # or the hash would depend on which equal strings are one object
                 return value.encode(errors="backslashreplace").removeprefix(f"{Path.cwd()}{os.sep}".encode())
+            if _is_set_of_text(value):  # with one list for each set, so that sharing it still shows
+                return sets.setdefault(id(value), (value, [type(value), *sorted(value)]))[1]
             return repr(described(value)).encode() if isinstance(value, CodeType) else None
 
     def described(code: CodeType) -> Any:
         imports.extend(step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
         constants = [described(value) if isinstance(value, CodeType) else value for value in code.co_consts]
+        constants = [sorted(value) if _is_set_of_text(value) else value for value in constants]
         counts = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
         return code.co_code, constants, code.co_names, code.co_varnames, code.co_exceptiontable, counts
 
