@@ -192,3 +192,15 @@ def test_a_sample_spares_a_file_that_took_the_place_of_its_own(command, refusal,
     write('{"model": "planted", "groups": 2, "c": 0.95, "degree": 5.0, "n": 400, "seed": 0}', "sample.json")  # as 0.1.0
     command(*arguments)
     assert edges.read_text() != mine and [kept.read_text() for kept in tmp_path.glob("earlier-*-edges.csv")] == [mine]
+
+
+@pytest.mark.parametrize(("earlier", "renamed"), [({}, "p_x+"), ({"class": "x+"}, "original_p_x+")])
+def test_only_an_earlier_answers_probabilities_are_set_aside(command, write, tmp_path, earlier, renamed):
+    network = nx.barbell_graph(6, 0)
+    for name, value in ({"confidence": 1, "p_value": 2, "p_x+": 3} | earlier).items():
+        nx.set_node_attributes(network, value, name)
+    nx.write_graphml(network, tmp_path / "old.graphml")
+    labels = write("node,label\n0,a\n1,a\n10,b\n11,b\n", "labels.csv")
+    command("infer", tmp_path / "old.graphml", "--labels", labels, "--out", tmp_path / "new.graphml")
+    node = nx.read_graphml(tmp_path / "new.graphml").nodes["0"]
+    assert [node[name] for name in ("original_confidence", "p_value", renamed)] == [1, 2, 3]

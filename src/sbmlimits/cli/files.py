@@ -88,11 +88,10 @@ def write_answer(options: argparse.Namespace, graph: "Graph", columns: dict[str,
     from sbmlimits.io.writing import NETWORK_ENDINGS, set_aside, write_graph, write_table
 
     if options.out.suffix.lower() in NETWORK_ENDINGS:  # where `label` is a node's name
-        if "confidence" in graph.attributes:  # every answer has it
+        named = {"class" if name == "label" else name: values for name, values in columns.items()}
+        if {next(iter(named)), "confidence"} <= graph.attributes.keys():  # every answer of this kind has both
             graph = graph.changed(attributes=set_aside(graph.attributes, series))
-        write_graph(
-            graph, options.out, {"class" if name == "label" else name: values for name, values in columns.items()}
-        )
+        write_graph(graph, options.out, named)
     else:
         write_table({"node": graph.nodes} | columns, options.out)
 

@@ -1,6 +1,7 @@
 """`sbmlimits infer`: every node's class, from a network file and a few noisy labels."""
 
 import argparse
+import re
 from typing import TYPE_CHECKING, Any
 
 from sbmlimits.cli.common import Summary, add_parameters
@@ -121,7 +122,8 @@ def run(options: argparse.Namespace) -> Summary:
     if options.out:
         # The prefix keeps a class called "label" or "=1+1" from being taken for anything else.
         columns = {f"p_{name}": beliefs[:, index] for index, name in enumerate(classes)}
-        write_answer(options, graph, {"label": classes[best], "confidence": confidence} | columns, "p_.+")
+        earlier = "|".join(re.escape(f"p_{name}") for name in set(graph.attributes.get("class", ())))
+        write_answer(options, graph, {"label": classes[best], "confidence": confidence} | columns, earlier)
     if options.suspects:
         write_table(dict(found.suspects), options.suspects)
     if options.plot:
