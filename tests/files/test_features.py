@@ -26,6 +26,8 @@ def graph_of(*nodes):
         "person\tage\ttown\t\n007\t1,5\tEly\t\n7\tnull\tEly\t\nann\t-3e0\t\t\n",
         "Survey\n\n,id,age,town\n0,007,+1.5,Ely\n1,7,NaN,Ely\n2,ann,-3,\n",
         "id,age,town\n007,1.5,Ely\n7,,Ely\nann,-3,\n7,,Ely\n",
+        "node,age,town\n007,1.5,Ely\nnode,age,town\n7,,Ely\nann,-3,\n",
+        "who,age,town\n007,1.5,Ely\nwho,age,town\n7,,Ely\nann,-3,\n",
     ],
 )
 def test_a_table_is_numbers_and_categories_by_node(write, text):

@@ -77,7 +77,8 @@ def _has_header(text: Text) -> bool:
     """Evidence that labels never give: a node column beside any names, or words above numbers with commas or gaps."""
     width = usual_width(text.head)
     rows = [row.cells for row in text.head if len(row.cells) == width and sum(map(bool, row.cells)) > 1]
-    if not rows or text.occurrences(rows[0][0]) > 1 or _is_known(pd.Index(rows[0][:1]), text.reading):
+    rows[1:] = [cells for cells in rows[1:] if cells != rows[0]]  # joining files repeats the header
+    if not rows or any(rows[0][0] in cells for cells in rows[1:]) or _is_known(pd.Index(rows[0][:1]), text.reading):
         return False
     if is_named(rows[0][0], NODE):
         return True
