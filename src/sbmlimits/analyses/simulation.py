@@ -59,7 +59,7 @@ def _run_other(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
     """A baseline or a user's function. It gets copies, since the next algorithm is to see the same graph."""
     from sbmlimits.inference import baselines, scores
 
-    algorithm, given = point["algorithm"], deepcopy(drawn)
+    algorithm, given = point["algorithm"], deepcopy(replace(drawn, graph=drawn.graph.changed()))
     function = algorithm if callable(algorithm) else getattr(baselines, algorithm)
     more = algorithm.asked(point["offered"], only_by_name=("iterations",)) if callable(algorithm) else {}
     answer = function(given.graph, given.observed, given.model, given.side, algorithm_seed(point) % 2**32, **more)
