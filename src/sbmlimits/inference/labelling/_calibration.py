@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import softmax
 
-from sbmlimits.inference.labelling._errors import accuracy
 from sbmlimits.inference.labelling._noise import Labels, label_probability
 from sbmlimits.inference.labelling._shift import Sample
 
@@ -13,17 +12,10 @@ _MOST_MATCHED = 20_000
 
 
 def calibrated(logits: np.ndarray, labels: Labels, sample: Sample, alpha: float) -> np.ndarray:
-    """Beliefs as sharp as the left-out labels support at this `alpha`, and corrected for the classes' shares."""
+    """Beliefs as sharp as the left-out labels support at this `alpha`, and in the shares that the user gave."""
     logits = np.float32(_sharpness(logits[sample.tested.nodes], sample.tested, alpha)) * logits
     if sample.shares is not None:
         logits += _matching(logits, sample.shares)
-    elif sample.is_skewed:
-        # James and Stein's factor: shares are corrected as far as they clearly differ. A single one is not shrunk.
-        mean = sample.mixes.mean(axis=0)
-        noise = sample.mixes.var(axis=0).sum() * (labels.groups - 2) / (labels.groups - 1)
-        clear = max(1 - noise / (np.square(mean - labels.frequencies()).sum() + 1e-12), 0)
-        shares = np.maximum(accuracy(mean, alpha, labels.groups), mean / 4)  # of the classes, not of their labels
-        logits += np.float32(clear) * _matching(logits[sample.others], shares / shares.sum())
     beliefs = softmax(logits, axis=1)
     # Good and Turing's share of the nodes about which the labels teach nothing. It moves no node to another class.
     untaught = (np.count_nonzero(labels.counts() == 1) + 1) / (len(labels) + 2)

@@ -28,19 +28,24 @@ _CLEARLY_ALIKE = 8  # standard deviations; paths of two steps give some skill ev
 _ALPHA_SLACK = 2  # over the root of the labels, about three standard errors of a fitted alpha
 _SUSPICION = 2.5  # the log odds against a regime that the data without labels do not suggest
 _CLUSTER_FOLDS = 5
+_WORTH_A_CHANGE = 0.03  # in expected error, from a block model to the pool
 _EDGES_FOR_A_COUPLING = 25  # with fewer, a model is too well fitted to be taken at its word
 _BY_FEATURES = (Regime.SHARED_FEATURES, Regime.OWN_FEATURES)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`left_out` holds each node's beliefs without its own label. `learner` is the block model, if it is trusted."""
+    """`left_out` holds each node's beliefs without its own label. `learner` is the block model, if it is trusted.
+
+    It takes the labels for a random sample, so it may be misled if they are `skewed`.
+    """
 
     left_out: np.ndarray
     verdict: Verdict
     learner: Learner | None
     signal_to_noise: float | None
     sources: dict[str, float]
+    skewed: bool = False
 
 
 class Pool(NamedTuple):
@@ -70,8 +75,9 @@ class Estimator:
         passed = learner and models.passes_tests(learner)
         overfitted = learner and models.is_overfitted(learner)
         trusted = learner if passed and not overfitted else None
-        if trusted and not views.sees_more:
-            return self._by_model(trusted)
+        by_model = self._by_model(trusted) if trusted and not views.sees_more else None
+        if by_model and not by_model.skewed:
+            return by_model
         fair = [learner] if learner and not overfitted else []
         pool = self.pool(labels, known, fair)
         if learner and views.features is not None and models.is_tree_like(learner):
@@ -82,11 +88,14 @@ class Estimator:
                     trusted = richer
                 else:  # it may be sure of clusters that are no classes, so the labels must weigh it
                     pool = self.pool(labels, known, [*fair, richer])
-        if trusted:
+        if trusted and views.sees_more:
             rival = fit_noise(softmax(pool.logits[tested.nodes], axis=1), tested)
-            if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR:
-                return self._by_model(trusted)
-        return Estimate(*self.assessed(pool, labels, known), None, None, pool.sources)
+            by_model = self._by_model(trusted) if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR else None
+        if by_model and not by_model.skewed:
+            return by_model
+        found = Estimate(*self.assessed(pool, labels, known), None, None, pool.sources)
+        keeps = by_model and by_model.verdict.expected_error < found.verdict.expected_error + _WORTH_A_CHANGE
+        return by_model if by_model and keeps else found
 
     def pool(self, labels: Labels, known: Known, learners: list[Learner]) -> Pool:
         """From all views and from these block models. Clusters of labels get their logits from the other clusters."""
@@ -119,12 +128,10 @@ class Estimator:
 
     def assessed(self, pool: Pool, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
-        logits = pool.logits
-        sample = Sample(logits, labels, pool.tests, self.graph.degrees, known, self.rng)
+        sample = Sample(pool.logits, labels, pool.tests, self.graph.degrees, known, self.rng)
+        logits = pool.logits + sample.correction.biases if sample.correction else pool.logits
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
         beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
-        # Only a correction for the classes' shares can change an answer.
-        verdict = judged(beliefs, sample, known.alpha, self.rng) if sample.is_skewed else verdict
         if pool.within is not None:  # its cluster is the best witness of a label, and so of their noise
             witnessed, noise = self.assessed(Pool(pool.within, pool.sources, labels), labels, known)
             beliefs[labels.nodes] = witnessed[labels.nodes]
@@ -175,7 +182,7 @@ class Estimator:
         if doubted or not resolved:
             logits = np.log(beliefs + 1e-12)
             sample = Sample(logits, labels, labels, self.graph.degrees, replace(known, shares=None), self.rng)
-        if sample and (doubted or ratio <= 1 or sample.is_skewed):
+        if sample and (doubted or ratio <= 1 or sample.correction):
             verdict = judged(beliefs, sample, known.alpha, self.rng)
             fitted = faint * (faint + 1) // 2
         else:
@@ -184,9 +191,8 @@ class Estimator:
         # The couplings that the graph alone does not show were fitted to the labels.
         if not resolved or (faint and ratio > 1 and known.features is None):
             verdict = discounted(verdict, fitted, labels)
-        return Estimate(
-            beliefs, verdict, learner, ratio if verdict.informative or ratio > 1 else None, {"block model": 1.0}
-        )
+        signal_to_noise, skewed = ratio if verdict.informative or ratio > 1 else None, sample and sample.correction
+        return Estimate(beliefs, verdict, learner, signal_to_noise, {"block model": 1.0}, bool(skewed))
 
 
 def _learn_from_isolation(

@@ -11,25 +11,23 @@ _LEAST = 1e-4  # variance of a belief; finer differences may come from leaving l
 
 
 def label_shares(
-    held_out: np.ndarray, others: np.ndarray, labels: Labels, draws: int, rng: np.random.Generator, hint: np.ndarray
+    held_out: np.ndarray, others: np.ndarray, labels: Labels, draws: int, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """The probability of such a skew and, given it, draws of each label's share among the `others`.
 
     The mean belief of the `others` is the mix, by these shares, of the mean `held_out` beliefs under each label
-    (Lipton, Wang and Smola 2018). Both come as logits, and any `hint` of the shares will do to make beliefs of them,
-    but a good one leaves less noise. Where beliefs are too weak to say, the shares spread out as their prior does.
+    (Lipton, Wang and Smola 2018). Both come as logits.
+    Where beliefs are too weak to say, the shares spread out as their prior does.
     """
     count, groups, by_quota = len(labels), labels.groups, labels.by_quota()
     counts = np.maximum(labels.counts(), 0.5)
-    held_out, others = (softmax(logits + np.log(hint / counts), axis=1) for logits in (held_out, others))
+    held_out, others = (softmax(logits.astype(float), axis=1) for logits in (held_out, others))
     mean = held_out.mean(axis=0)
     own, profiles = counts / counts.sum(), labels.indicators().T @ (held_out - mean) / counts[:, None]
     # Beliefs that disfavour the labels do so only by leaving them out.
     profiles *= own @ profiles.diagonal() > 0
     # In units of the spread within classes, the variance of a class's profile is 1 / its labels.
-    within = np.cov(
-        (held_out - profiles[labels.classes]).T, aweights=np.square(hint / counts)[labels.classes]
-    ) + _LEAST * np.eye(groups)
+    within = np.cov((held_out - profiles[labels.classes]).T) + _LEAST * np.eye(groups)
     # Fitting the profiles and then inverting each cost about as many degrees of freedom as there are classes.
     inflation = count / max(count - 2 * groups, count / 3)
     whitening = np.linalg.inv(np.linalg.cholesky(within * inflation)).T

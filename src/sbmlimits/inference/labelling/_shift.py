@@ -1,13 +1,13 @@
 """Labelled nodes are often no random sample. What can be seen of that: their classes, and their degrees."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
+from sbmlimits.inference.labelling._case_control import correction, reweighted
 from sbmlimits.inference.labelling._em import Known
-from sbmlimits.inference.labelling._noise import Labels, label_probability
+from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._shares import label_shares
 
 _CHANCE = 1e-3  # the degrees of a random sample are taken for skewed ones this often
@@ -32,7 +32,8 @@ class MissRates(NamedTuple):
 class Sample:
     """The `tested` labels, as a sample of the `size` nodes without one, of which `others` are some.
 
-    With probability `skew` the labels' own shares do not hold for those nodes, and `mixes` holds draws of theirs.
+    With probability `skew` the labels' own shares do not hold for those nodes. If that is likely, there is a
+    `correction` for the logits, and the labels are drawn anew by its weights, as a random sample would have come.
     `unnamed` holds draws of their share in classes that no label names.
     """
 
@@ -50,41 +51,42 @@ class Sample:
         if _FEWEST_ALONE <= alone.sum() < len(tests) / 3:
             tests, self.unnamed = tests[~alone], rng.beta(alone.sum() / 2, (~alone).sum() / 2, _RESAMPLINGS)
         tested, shares = tests[:_MOST_TESTED], known.shares
-        self.tested, self.shares = tested, shares
+        self.tested, self._labels, self.shares = tested, tested, shares
         others, self.size = labels.others(len(logits))
         self.others = rng.permutation(others)[:_MOST_OTHERS]
         # A Bayesian bootstrap. The weights have variance 2, which allows for the tests' dependence.
         self._weights = np.square(rng.standard_normal((_RESAMPLINGS, len(tested))))
         self._stratum, self._strata = _degree_strata(degrees, tested.nodes, self.others)
-        self.skew, self.mixes = 0.0, tested.frequencies()[None]
-        if shares is not None:
-            self.skew, self.mixes = 1.0, label_probability(shares, known.alpha or 0, labels.groups)[None]
-        elif len(others) < len(logits) and self._can_show_shares():
-            by_hint = partial(label_shares, logits[tested.nodes], logits[self.others], tested, _RESAMPLINGS, rng)
-            self.skew, self.mixes = by_hint(np.maximum(tested.counts(), 0.5))
-            if self.skew > _LIKELY:
-                self.mixes = by_hint(self.mixes.mean(axis=0))[1]
-        self.is_skewed = self.skew > _LIKELY
+        self.skew, self._if_skewed, self._copies = float(shares is not None), self._weights, np.ones(len(tested), int)
+        held_out, theirs = logits[tested.nodes], logits[self.others]
+        if shares is None and len(others) < len(logits) and self._can_show_shares():
+            self.skew, mixes = label_shares(held_out, theirs, tested, _RESAMPLINGS, rng)
+            self._if_skewed = len(tested) * reweighted(self._weights, tested.indicators().T, mixes)
+        self.correction = None
+        if self.skew > _LIKELY:
+            self.correction = correction(held_out, theirs, tested, known, self._weights, rng)
+            self._if_skewed = len(tested) * self.correction.resamplings
+            stands_for = self._if_skewed.sum(axis=0) / self._weights.sum(axis=0)
+            drawn = _resampled(stands_for, np.lexsort((held_out.argmax(axis=1), tested.classes)))
+            self.tested, self._copies = tested[drawn], np.bincount(drawn, minlength=len(tested))
 
     def _can_show_shares(self) -> bool:
         """Beliefs at other degrees are softer or sharper, which would pass for other shares."""
-        tested, seen = self.tested, np.bincount(self._stratum, minlength=len(self._strata)) / len(self.tested)
+        tested, seen = self._labels, np.bincount(self._stratum, minlength=len(self._strata)) / len(self._labels)
         enough = len(tested) >= _FEWEST + tested.groups or tested.by_quota()
         return enough and bool(np.minimum(seen, self._strata).sum() > _OVERLAP)
 
     def miss_rates(self, beliefs: np.ndarray, skewed: bool, rng: np.random.Generator) -> MissRates:
-        """With the classes in the shares of `mixes` if they are `skewed`, and otherwise in the labels' own."""
-        tested, weights, held_out = self.tested, self._weights, beliefs[self.tested.nodes]
+        """With the classes in the other nodes' shares if the labels' are `skewed`, and otherwise in those."""
+        tested, weights, held_out = self._labels, self._weights, beliefs[self._labels.nodes]
         wrong, confidence = 1.0 * (held_out.argmax(axis=1) != tested.classes), held_out.max(axis=1)
         if skewed or len(self._strata) > 1:
             slope = np.clip(np.cov(wrong, confidence)[0, 1] / (confidence.var() + 1e-9), -1, 0)
             by_confidence = slope * (beliefs[self.others].max(axis=1).mean() - confidence)
             wrong += by_confidence
-        own = _rate(wrong, weights)
-        if skewed:
-            totals = np.maximum(weights @ tested.indicators(), 1e-9)
-            weights = weights * (self.mixes * len(tested) / totals)[:, tested.classes]
-        commonest = (self.mixes.mean(axis=0) if skewed else tested.counts()).argmax()
+        own = _rate(wrong, weights * self._copies)
+        weights = self._if_skewed if skewed else weights
+        commonest = np.bincount(tested.classes, weights.mean(axis=0) if skewed else None).argmax()
         guessing, disagreement = _rate(tested.classes != commonest, weights), _rate(wrong, weights)
         if len(self._strata) > 1:
             # A stratum without labels has any mix of classes, and keeps some of the answers' lead over a guess.
@@ -103,6 +105,12 @@ class Sample:
         """The rate of `events` over the other nodes' strata. In each, the `unseen` rate counts as two labels."""
         members = self._stratum[:, None] == np.arange(len(self._strata))
         return (weights @ (members * events[:, None]) + 2 * unseen[:, None]) / (weights @ members + 2) @ self._strata
+
+
+def _resampled(weights: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Evenly spaced draws by weight along this `order`, as many as the weights are worth (Kish)."""
+    count, sums = max(round(weights.sum() ** 2 / (weights @ weights)), 2), weights[order].cumsum()
+    return order[sums.searchsorted((np.arange(count) + 0.5) / count * sums[-1])]
 
 
 def _rate(events: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     """From beliefs that leave out each node's own label. The interval runs from a bold prior's to a wary one's."""
     tested, groups, theirs = sample.tested, sample.tested.groups, beliefs[sample.others]
     posterior = ErrorPosterior(beliefs[tested.nodes], tested, theirs, alpha)
-    rates = sample.miss_rates(beliefs, sample.is_skewed, rng)
+    rates = sample.miss_rates(beliefs, sample.correction is not None, rng)
     correction = np.resize(rates.correction, DRAWS)
     luck = float(expit(logit(BLIND) + tested.by_chance() / DEPENDENCE - posterior.evidence))
 
@@ -69,7 +69,7 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     lower, most_noise = drawn(BOLD, 0, 0)
     (usual, usual_noise), (upper, least_noise) = (drawn(prior, _OPTIMISM, luck) for prior in (USUAL, WARY))
     point = min(cautious(upper if alpha is None else usual), 1 - 1 / groups)
-    if not sample.is_skewed and sample.skew > 0.02:
+    if sample.correction is None and sample.skew > 0.02:
         further = np.resize(sample.miss_rates(beliefs, True, rng).correction, DRAWS) - correction
         upper = np.clip(upper + further * (np.arange(DRAWS) < sample.skew * DRAWS), 0, 1)
     lower = np.minimum(lower, blindly(lower, blind, luck, rng))  # left-out labels may do worse than blind ones
