@@ -266,3 +266,12 @@ def test_a_function_with_sets_of_text_is_known_again_in_another_process():
         for seed in "12"
     )
     assert first == second and len(set(first)) == 2
+
+
+def test_a_sweep_leaves_the_callers_classes_as_they_were():
+    f = typed("K = 1\nclass C:\n    def get(self): return K\ndef f(x):\n    return {'y': C().get() + x}")
+    for k, x in ((1, 0), (2, 0), (1, 5)):
+        f.__globals__["K"] = k
+        assert sweep({"analysis": f, "x": [x, x + 1]}).table.y.tolist() == [k + x, k + x + 1]
+        f.__globals__["K"] = 9
+        assert f(0) == {"y": 9}

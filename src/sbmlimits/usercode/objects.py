@@ -20,6 +20,9 @@ from sbmlimits.errors import InputError
 from sbmlimits.usercode.functions import NamedFunction, UserFunction
 from sbmlimits.usercode.sources import imported_files, is_own
 
+Attributes = dict[type, dict[str, Any]]
+_CLASSES: dict[str, Attributes] = {}  # by snapshot, as its copy has them
+
 
 def from_object(function: Callable[..., Any], records: Path) -> UserFunction:
     """The function under the name that a config would give it, if its file still makes this very function."""
@@ -48,18 +51,40 @@ class Snapshot(UserFunction):
         self.records, self.folders = records, [Path.cwd()]
         try:
             with _own_modules_by_value() as own:
-                _Copier(stream := io.BytesIO(), own).dump(function)
+                (copier := _Copier(stream := io.BytesIO(), own)).dump(function)
             self._pickled = stream.getvalue()
             self.content, imports = _describe(function)
+            _CLASSES.setdefault(self.content, {kind: {} for kind in copier.classes})
         except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
             self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
         self.files = imported_files(imports, self.folders, {})
+
+    @contextmanager
+    def loaded(self) -> Iterator[Callable[..., Any]]:
+        """In the process that made it, the copy shares the caller's classes, and gives them its own methods."""
+        copied = _CLASSES.get(self.content, {})
+        callers = _exchanged(copied)
+        try:
+            with super().loaded() as function:
+                yield function
+        finally:
+            copied.update(_exchanged(callers))
 
     def _identity(self) -> str:
         return self.content
 
     def _load(self) -> Callable[..., Any]:
         return pickle.loads(self._pickled) if self.portable else self._original
+
+
+def _exchanged(attributes: Attributes) -> Attributes:
+    """Give each class these attributes. Returns those that it had."""
+    before = {kind: dict(vars(kind)) for kind in attributes}
+    for kind, wanted in attributes.items():
+        for name, value in wanted.items():
+            if before[kind].get(name) is not value:
+                setattr(kind, name, value)
+    return before
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -84,12 +109,16 @@ class _Copier(_Pickler):
         super().__init__(stream)
         self._shared = {id(vars(module)): _Globals(module.__name__) for module in modules}
         self.globals_ref.update(self._shared)
+        self.classes: list[type] = []
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) is ModuleType and id(vars(value)) in self._shared:
             contents = {name: item for name, item in vars(value).items() if name != "__builtins__"}
             return _filled, (self._shared[id(vars(value))].module, contents)
-        return super().reducer_override(value)
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:  # it is copied, not named
+            self.classes.append(value)
+        return reduced
 
 
 class _Globals(dict[str, Any]):
