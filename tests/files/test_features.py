@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
-from sbmlimits import Graph, InputError, read_features
+from sbmlimits import Graph, InputError, read_features, read_labels
 from sbmlimits.io.features import feature_matrix
 
 NAN = np.nan
@@ -188,3 +188,10 @@ def test_rows_that_miss_warn_only_if_nodes_go_without():
         feature_matrix(graph_of(7, 10), {"07": 1.0, "10": 2.0})
     feature_matrix(graph_of(7, 10), {7: 1.0, 10: 2.0, 11: 3.0})
     feature_matrix(graph_of(7, 10), {7: 1.0})
+
+
+def test_the_readers_take_any_kind_of_graph(tmp_path):
+    edges = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
+    (tmp_path / "nodes.csv").write_text("node,class\na,1\nb,2\nc,1\n")
+    assert read_labels(tmp_path / "nodes.csv", graph=edges).index.tolist() == ["a", "b", "c"]
+    assert read_features(tmp_path / "nodes.csv", graph=edges)["class"].tolist() == [1, 2, 1]

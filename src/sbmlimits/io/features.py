@@ -9,6 +9,7 @@ import pandas as pd
 
 from sbmlimits.errors import InputError, located
 from sbmlimits.graphs.graph import Graph
+from sbmlimits.io.convert import as_graph
 from sbmlimits.io.feature_files import FeatureReading, from_arrays, from_table
 from sbmlimits.io.files import PathLike, load
 from sbmlimits.io.joining import known_ids, match, misspelling
@@ -23,7 +24,7 @@ _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean") 
 
 def read_features(
     path: PathLike,
-    graph: Graph | None = None,
+    graph: Any = None,
     *,
     header: bool | None = None,
     separator: str | None = None,
@@ -56,6 +57,7 @@ def read_features(
     """
     reading = FeatureReading(True, header=header, separator=separator, comments=comments, sheet=sheet)
     reading.skip_rows, reading.encoding = checked("skip_rows", skip_rows), encoding
+    graph = None if graph is None else as_graph(graph)
     reading.known = known_ids(graph)
     with located(path):
         data, ending = load(path, reading)

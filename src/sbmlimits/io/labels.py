@@ -1,14 +1,15 @@
 """Labels from files."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from sbmlimits.errors import located
-from sbmlimits.graphs.graph import Graph
 from sbmlimits.io import names as usual
 from sbmlimits.io import tables
+from sbmlimits.io.convert import as_graph
 from sbmlimits.io.files import PathLike, load
 from sbmlimits.io.joining import PLACEHOLDERS, SETTLED, known_ids, mostly_alone, one_per_node, without_placeholder
 from sbmlimits.io.options import Reading, question
@@ -22,7 +23,7 @@ _NEVER_CLASSES = "x|y|z|pos|size|r|g|b|colou?r|timeset|.*(degree|centrality|rank
 
 def read_labels(
     path: PathLike,
-    graph: Graph | None = None,
+    graph: Any = None,
     *,
     header: bool | None = None,
     columns: Sequence[str | int] | None = None,
@@ -60,6 +61,7 @@ def read_labels(
     """
     reading = Reading(True, header=header, columns=columns, separator=separator, comments=comments, sheet=sheet)
     reading.skip_rows, reading.encoding = checked("skip_rows", skip_rows), encoding
+    graph = None if graph is None else as_graph(graph)
     reading.known = known_ids(graph)
     with located(path):
         data, _ = load(path, reading)
