@@ -191,7 +191,8 @@ class Estimator:
         # The couplings that the graph alone does not show were fitted to the labels.
         if not resolved or (faint and ratio > 1 and known.features is None):
             verdict = discounted(verdict, fitted, labels)
-        signal_to_noise, skewed = ratio if verdict.informative or ratio > 1 else None, sample and sample.correction
+        signal_to_noise = ratio if verdict.informative or ratio > 1 else None
+        skewed = sample and sample.correction and not labels.by_quota()
         return Estimate(beliefs, verdict, learner, signal_to_noise, {"block model": 1.0}, bool(skewed))
 
 
