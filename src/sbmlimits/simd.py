@@ -173,6 +173,16 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_from(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """The inverse of `load_from`."""
+
+    def emit(builder: Any, data: Any, at: Any, x: Any) -> None:
+        builder.store(x, _row(builder, builder.gep(data, [at]), at.type(0)), align=4)
+
+    return _typed(types.void, [array, start, value], emit)
+
+
+@intrinsic
 def accumulate(_: Any, array: Any, row: Any, value: Any) -> Any:
     """Add to a row of a float64 array."""
 

@@ -10,6 +10,7 @@ from scipy import sparse
 import sbmlimits as sl
 from sbmlimits.inference.labelling._forest import forest
 from sbmlimits.inference.labelling._noise import Labels
+from sbmlimits.inference.labelling._products import times
 
 N = 1200
 
@@ -151,3 +152,11 @@ def test_mutual_links_may_say_more_than_the_rest():
     graph = sl.Graph.from_edges(*np.hstack([drawn.graph.to_scipy().nonzero(), noise]), N, True).changed(weights=None)
     best = outcome(drawn.graph, drawn.truth, np.arange(150))[1]
     assert outcome(graph, drawn.truth, np.arange(150))[1] < best + 0.02
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.integers(1, 50), st.floats(0, 1))
+def test_sparse_products_are_scipys(rows, columns, width, filled):
+    rng = np.random.default_rng(0)
+    matrix = sparse.csr_array(rng.standard_normal((rows, columns), np.float32) * (rng.random((rows, columns)) < filled))
+    dense = rng.standard_normal((columns, width), np.float32)
+    assert times(matrix, dense) == pytest.approx(matrix @ dense, abs=1e-4)

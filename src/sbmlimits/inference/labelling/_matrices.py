@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from sbmlimits.inference.labelling._products import times
+
 _LANDMARKS, _LOCALITY = 64, 2  # a typical pair of nodes has a likeness of exp(-_LOCALITY)
 _FURTHEST = 5  # standard deviations; outliers would drown a regression
 _HEAVY_TAIL = 10  # kurtosis, which is 3 for a normal law
@@ -119,9 +121,10 @@ def likenesses(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def leading_vectors(matrix: Any, rank: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
     """About U S of the `rank` largest singular values, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
     basis, transposed = rng.standard_normal((matrix.shape[1], rank), np.float32), matrix.T
+    transposed = transposed if isinstance(matrix, np.ndarray) else transposed.tocsr()
     for _ in range(rounds):
-        basis = transposed @ (matrix @ basis)
+        basis = times(transposed, times(matrix, basis))
         values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
         basis = basis @ (vectors / np.sqrt(np.maximum(values, 1e-7 * values[-1] + 1e-30))).astype(np.float32)
-    left = matrix @ basis
+    left = times(matrix, basis)
     return left @ np.linalg.eigh((left.T @ left).astype(float))[1].astype(np.float32)

@@ -9,6 +9,7 @@ from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._em import Learner, Start
 from sbmlimits.inference.labelling._matrices import normalised, row_sums
 from sbmlimits.inference.labelling._noise import Labels
+from sbmlimits.inference.labelling._products import times
 
 _FOLDS, _FEWEST_FOLDS = 5, 3
 _MOST_CELLS = 25_000_000  # nodes x classes x folds, past which the fewest folds are used
@@ -69,8 +70,8 @@ def walks(links: Any, length: int, folds: Folds) -> Iterator[np.ndarray]:
     shares /= shares.sum(axis=0)
     reached = _by_node(sources / np.sqrt(np.maximum(degrees, 1)))
     for _ in range(length - 1):
-        reached = step @ reached
-    reached = _by_class(reached + step @ reached, sources.shape)
+        reached = times(step, reached)
+    reached = _by_class(reached + times(step, reached), sources.shape)
     excess = reached - shares * reached.sum(axis=0)
     found = folds.held_out(excess - (excess @ degrees)[..., None] / (degrees.sum() or 1))
     yield np.arcsinh(found / (found.std() + 1e-20)) / folds.labels.groups  # with more classes, walks blur more of them
@@ -101,7 +102,8 @@ def mean_field(links: Any, contrast: float, folds: Folds) -> np.ndarray:
 
     for step in range(_FIELD_STEPS):
         sent = np.float32(contrast) * ratios(evidence + given)
-        heard = _by_class(links @ _by_node(np.log(np.maximum(sent + np.float32(1 - contrast), 0.05))), given.shape)
+        heard = times(links, _by_node(np.log(np.maximum(sent + np.float32(1 - contrast), 0.05))))
+        heard = _by_class(heard, given.shape)
         heard -= (sent @ weights)[..., None] * degrees
         evidence = (evidence + heard) / 2 if step else heard
     return folds.held_out(np.log(ratios(evidence) + _FLOOR / sizes[:, None, None]))

@@ -24,6 +24,7 @@ from sbmlimits.inference.labelling._matrices import (
 )
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._pool import Forecast, Source
+from sbmlimits.inference.labelling._products import times
 from sbmlimits.inference.labelling._ridge import regression
 from sbmlimits.inference.labelling._spreading import Folds, walk_length, walks
 from sbmlimits.inference.labelling._walks import Walks
@@ -69,7 +70,7 @@ class Views:
         if self.features is None:
             return False
         spread = np.linalg.norm(self.features.T @ self.features) / len(self.features) * np.sqrt(self.plain.n_edges)
-        alike = np.einsum("ij,ij->i", self.walks.adjacency @ self.features, self.features).sum(dtype=float) / 2
+        alike = np.einsum("ij,ij->i", times(self.walks.adjacency, self.features), self.features).sum(dtype=float) / 2
         return bool(abs(alike) > _ALIKE * spread) or None
 
     def forecasts(self, folds: Folds) -> Iterator[Forecast]:
@@ -192,7 +193,7 @@ class Views:
         yield Source.LIKE_FEATURES, likenesses(self.features, self._rng)
         yield Source.MAIN_FEATURES, (view := emphasised(self.features))
         yield Source.LIKE_MAIN_FEATURES, (view := likenesses(view, self._rng))
-        yield Source.NEIGHBOURS_FEATURES, (view := normalised(self.walks.adjacency, power=1) @ self.features)
+        yield Source.NEIGHBOURS_FEATURES, (view := times(normalised(self.walks.adjacency, power=1), self.features))
         yield Source.LINKED_FEATURES, (view := along_links(self.features, view))
         del view
         yield Source.SMOOTHED_FEATURES, emphasised(self._smoothed())
@@ -202,6 +203,6 @@ class Views:
         with_loops = self.walks.adjacency + sparse.eye_array(self.graph.n_nodes, dtype=np.float32, format="csr")
         step, smoothed = normalised(with_loops) * (1 - _RESTART), self.features / _RESTART
         for _ in range(min(_SMOOTHING_STEPS, self._walk_lengths[0])):
-            smoothed = step @ smoothed
+            smoothed = times(step, smoothed)
             smoothed += self.features
         return smoothed
