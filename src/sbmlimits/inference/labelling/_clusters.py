@@ -9,13 +9,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from sbmlimits.inference.labelling._matrices import normalised
+from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference.labelling._matrices import normalised, squared_distances
 from sbmlimits.inference.labelling._noise import Labels
 
 _CLOSER, _CLEARLY = 1.15, 4  # times as close to other labels as unlabelled nodes are, and by how many standard errors
 _MOST_SHARED = 64  # labelled neighbours, past which a node makes none of them close
 _LEFT = 0.6  # of the usual closeness, between clusters: chance joins some labels before all that belong together
 _FEWEST = 8  # clusters
+_NEAR, _TOO_MANY = 0.1, 0.25  # the shares of unlabelled nodes, and of labels, that lie near another label
+_MARKS, _NEIGHBOURS = 1000, 10  # labels whose features are compared, and links from each node
 
 
 def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray | None:
@@ -42,6 +45,28 @@ def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray 
     outward = step[nodes]
     between = outward[:, nodes] + outward.multiply(relays).tocsr() @ step[:, nodes]
     return _joined(sparse.csr_array(between), _LEFT * usual.sum())
+
+
+def look_alikes(features: np.ndarray, labels: Labels, answers: np.ndarray) -> np.ndarray | None:
+    """`clusters` in the graph that joins some of the nodes to those most like them in their features."""
+    others, marked = labels.others(len(features))[0], labels[:_MARKS]
+    if len(labels) < 2 * _FEWEST or len(others) == len(features):
+        return None
+    nodes, count = np.append(marked.nodes, others[:: -(-len(others) // (3 * _MARKS))]), len(marked)
+    rows, marks = features[nodes], features[marked.nodes]
+    # That graph is costly, so first see whether many labels lie nearer to another than most other nodes do to any.
+    distances = squared_distances(rows[: 2 * count + 100], marks) + 1e-5 * np.square(marks).sum(axis=1).mean()
+    np.fill_diagonal(distances, np.inf)
+    own, theirs = np.split(distances.min(axis=1), [count])
+    if (own < 0.99 * np.quantile(theirs, _NEAR)).mean() < _TOO_MANY:
+        return None
+    nearest = squared_distances(rows, rows).argpartition(_NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1]
+    alike = Graph.from_edges(np.arange(len(nodes)).repeat(_NEIGHBOURS + 1), nearest.ravel(), len(nodes))
+    found = clusters(alike.to_scipy(), Labels(np.arange(count), marked.classes, labels.groups), answers[nodes])
+    if found is None or count == len(labels):
+        return found
+    parts = np.array_split(labels.nodes[count:], len(labels) // count)
+    return np.concatenate([found, *(found[squared_distances(features[part], marks).argmin(axis=1)] for part in parts)])
 
 
 def untested(adjacency: Any, labels: Labels, folds: np.ndarray) -> np.ndarray:

@@ -101,17 +101,17 @@ def _turned(matrix: np.ndarray, form: np.ndarray, power: float) -> np.ndarray:
     return unit_rows(matrix @ (vectors * np.abs(values / (np.abs(values).max() or 1)) ** power).astype(np.float32))
 
 
+def squared_distances(rows: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    squares = rows @ (-2 * marks.T)
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    squares += np.einsum("ij,ij->i", marks, marks)
+    return np.maximum(squares, 0, out=squares)
+
+
 def likenesses(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Nystrom's features of a Gaussian kernel. A linear view cannot single out a class that lies between two others."""
     marks = matrix[rng.permutation(len(matrix))[:_LANDMARKS]]
-
-    def distances(rows: np.ndarray) -> np.ndarray:
-        squares = rows @ (-2 * marks.T)
-        squares += np.einsum("ij,ij->i", rows, rows)[:, None]
-        squares += np.einsum("ij,ij->i", marks, marks)
-        return np.maximum(squares, 0, out=squares)
-
-    between, found = distances(marks), distances(matrix)
+    between, found = squared_distances(marks, marks), squared_distances(matrix, marks)
     found *= (scale := -_LOCALITY / (between.mean() or 1))
     values, vectors = np.linalg.eigh(np.exp(scale * between.astype(float)))
     kept = values > 1e-4 * values[-1]

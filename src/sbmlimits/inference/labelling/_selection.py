@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.slices import Slices
 from sbmlimits.inference.labelling._calibration import calibrated
-from sbmlimits.inference.labelling._clusters import clusters, nearly_independent, untested
+from sbmlimits.inference.labelling._clusters import clusters, look_alikes, nearly_independent, untested
 from sbmlimits.inference.labelling._em import Known, Learner, Start
 from sbmlimits.inference.labelling._gaussian import looks_normal
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
@@ -80,7 +80,7 @@ class Estimator:
             return by_model
         fair = [learner] if learner and not overfitted else []
         pool = self.pool(labels, known, fair)
-        if learner and views.features is not None and models.is_tree_like(learner):
+        if learner and views.features is not None and pool.within is None and models.is_tree_like(learner):
             start, given = Start(guess=softmax(pool.logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
             if models.passes_tests(richer) and richer.noise().evidence[0] > learner.noise().evidence[0]:
@@ -88,7 +88,8 @@ class Estimator:
                     trusted = richer
                 else:  # it may be sure of clusters that are no classes, so the labels must weigh it
                     pool = self.pool(labels, known, [*fair, richer])
-        if trusted and views.sees_more:
+        # Labels in clusters would mislead a model whose couplings they set.
+        if trusted and views.sees_more and (pool.within is None or trusted.resolves_every_class()):
             rival = fit_noise(softmax(pool.logits[tested.nodes], axis=1), tested)
             by_model = self._by_model(trusted) if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR else None
         if by_model and not by_model.skewed:
@@ -101,6 +102,8 @@ class Estimator:
         """From all views and from these block models. Clusters of labels get their logits from the other clusters."""
         (logits, sources), adjacency = self._pooled(labels, known, learners), self.views.walks.adjacency
         found = clusters(adjacency, labels, logits.argmax(axis=1))
+        if found is None and self.views.features is not None:
+            found = look_alikes(self.views.features, labels, logits.argmax(axis=1))
         if found is None:
             return Pool(logits, sources, labels)
         folds = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS
