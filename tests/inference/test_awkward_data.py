@@ -160,3 +160,17 @@ def test_sparse_products_are_scipys(rows, columns, width, filled):
     matrix = sparse.csr_array(rng.standard_normal((rows, columns), np.float32) * (rng.random((rows, columns)) < filled))
     dense = rng.standard_normal((columns, width), np.float32)
     assert times(matrix, dense) == pytest.approx(matrix @ dense, abs=1e-4)
+
+
+@pytest.mark.parametrize("count", [300, 1200])
+def test_features_that_only_identify_the_labelled_sites_are_not_trusted(count):
+    drawn, runs = sl.sample(sl.Planted(2, 0.7, 6), n=3000), []
+    for rng in map(np.random.default_rng, range(3)):
+        sites = np.argsort(np.argsort(drawn.truth + rng.random(3000))) // 30  # each of one class
+        features = rng.normal(size=(100, 10))[sites] + rng.normal(0, 0.1, (3000, 10))
+        labelled = np.flatnonzero(np.isin(sites, rng.permutation(100)[: count // 30]))
+        found, wrong = outcome(drawn.graph, drawn.truth, labelled, features)
+        runs.append((wrong, found.expected_error))
+    wrong, expected = np.mean(runs, axis=0)
+    assert wrong < 0.35  # the graph alone gives about 0.3
+    assert expected > wrong - 0.05

@@ -99,23 +99,28 @@ class Estimator:
         return by_model if by_model and keeps else found
 
     def pool(self, labels: Labels, known: Known, learners: list[Learner]) -> Pool:
-        """From all views and from these block models. Clusters of labels get their logits from the other clusters."""
-        (logits, sources), adjacency = self._pooled(labels, known, learners), self.views.walks.adjacency
-        found = clusters(adjacency, labels, logits.argmax(axis=1))
+        """From all views and from these block models. Labels in clusters test the views of the other clusters."""
+        forecasts, adjacency = self._forecasts(labels, learners), self.views.walks.adjacency
+        within, sources = pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
+        found = clusters(adjacency, labels, within.argmax(axis=1))
         if found is None and self.views.features is not None:
-            found = look_alikes(self.views.features, labels, logits.argmax(axis=1))
+            found = look_alikes(self.views.features, labels, within.argmax(axis=1))
         if found is None:
-            return Pool(logits, sources, labels)
-        folds = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS
-        within = logits.copy()
+            return Pool(within, sources, labels)
+        folds, tests = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS, labels[nearly_independent(found)]
         for fold in np.unique(folds):
             hidden, shown = labels.nodes[folds == fold], labels[folds != fold]
-            logits[hidden] = self._pooled(shown, known, [])[0][hidden] if len(shown) > 1 else 0
+            blind = self._forecasts(shown, []) if len(shown) > 1 else []
+            for forecast in forecasts:
+                twin = next((one for one in blind if one.source is forecast.source), None)
+                forecast.evidence[hidden] = twin.evidence[hidden] if twin else 0
+                blind = [one for one in blind if one is not twin]
+        logits, sources = pooled(forecasts, tests, known.alpha, self._regimes(forecasts))
         by_links = sum(sources.get(title, 0) for title in {source.title for source in Source if source.from_links})
         logits[untested(adjacency, labels, folds)] *= 1 - (1 - _HEARSAY) * by_links
-        return Pool(logits, sources, labels[nearly_independent(found)], within)
+        return Pool(logits, sources, tests, within)
 
-    def _pooled(self, labels: Labels, known: Known, learners: list[Learner]) -> tuple[np.ndarray, dict[str, float]]:
+    def _forecasts(self, labels: Labels, learners: list[Learner]) -> list[Forecast]:
         folds = Folds(labels, self.graph.n_nodes)
         forecasts = [*self.views.forecasts(folds), *self._planted(folds)]
         # On a tree-like graph, a belief without the node's label is a fair forecast.
@@ -127,7 +132,7 @@ class Estimator:
             if forecast.source.from_links:
                 forecast.evidence[adrift] = 0
                 forecast.evidence[unnamed] *= _HEARSAY
-        return pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
+        return forecasts
 
     def assessed(self, pool: Pool, labels: Labels, known: Known) -> tuple[np.ndarray, Verdict]:
         """A pool's beliefs, and the verdict on them. How sharp they may be depends on the noise that it finds."""
