@@ -172,5 +172,5 @@ def test_features_that_only_identify_the_labelled_sites_are_not_trusted(count):
         found, wrong = outcome(drawn.graph, drawn.truth, labelled, features)
         runs.append((wrong, found.expected_error))
     wrong, expected = np.mean(runs, axis=0)
-    assert wrong < 0.35  # the graph alone gives about 0.3
+    assert wrong < 0.4  # the graph alone gives about 0.3, and the features 0.5
     assert expected > wrong - 0.05

@@ -101,8 +101,19 @@ def _joined(between: Any, allowed: float) -> np.ndarray:
         found, between = into[found], sparse.csr_array(members.T @ between @ members)
 
 
-def nearly_independent(found: np.ndarray) -> np.ndarray:
-    """Which labels to test: those of a cluster err together, so it counts as less than the root of its size."""
+def nearly_independent(found: np.ndarray, labels: Labels) -> Labels:
+    """Those to test. A cluster errs together, so it counts as less than the root of its size.
+
+    It counts as no more than 1 / rho, if classes have the correlation rho within clusters (Kish).
+    """
     order, sizes = np.argsort(found, kind="stable"), np.bincount(found)
     ranks = np.arange(len(found)) - (np.cumsum(sizes) - sizes)[found[order]]
-    return np.sort(order[ranks < np.maximum(np.sqrt(sizes[found[order]]).round() - 1, _FEWEST // len(sizes) or 1)])
+    alike = np.unique(found * labels.groups + labels.classes, return_counts=True)[1]
+    inside, overall = _agreement(alike, sizes), _agreement(labels.counts(), np.array([len(labels)]))
+    worth = np.minimum(np.sqrt(sizes) - 1, (1 - overall) / max(inside - overall, 1e-3)).round()
+    return labels[np.sort(order[ranks < np.maximum(worth[found[order]], _FEWEST // len(sizes) or 1)])]
+
+
+def _agreement(parts: np.ndarray, wholes: np.ndarray) -> float:
+    """The share of the pairs within these `wholes` that lie within their `parts`."""
+    return float(parts @ (parts - 1) / max(wholes @ (wholes - 1), 1))

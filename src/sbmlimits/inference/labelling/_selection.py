@@ -107,7 +107,7 @@ class Estimator:
             found = look_alikes(self.views.features, labels, within.argmax(axis=1))
         if found is None:
             return Pool(within, sources, labels)
-        folds, tests = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS, labels[nearly_independent(found)]
+        folds, tests = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS, nearly_independent(found, labels)
         for fold in np.unique(folds):
             hidden, shown = labels.nodes[folds == fold], labels[folds != fold]
             blind = self._forecasts(shown, []) if len(shown) > 1 else []
