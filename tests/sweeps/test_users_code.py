@@ -275,3 +275,13 @@ def test_a_sweep_leaves_the_callers_classes_as_they_were():
         assert sweep({"analysis": f, "x": [x, x + 1]}).table.y.tolist() == [k + x, k + x + 1]
         f.__globals__["K"] = 9
         assert f(0) == {"y": 9}
+
+
+def test_a_value_that_a_late_import_would_lose_is_named(monkeypatch):
+    Path("late_settings.py").write_text("K = 0\nNAME = 'a'\nN = 1\nN += 1\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    import_module("late_settings").K = 2
+    f = typed("def f(x):\n    import late_settings\n    return {'y': late_settings.K}")
+    with pytest.warns(UserWarning, match="late_settings.K = 0, as in its file, and not 2") as caught:
+        assert sweep({"analysis": f, "x": 0}).table.y[0] == 0
+    assert len(caught) == 1

@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import uuid
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ import cloudpickle
 
 from sbmlimits.errors import InputError
 from sbmlimits.usercode.functions import NamedFunction, UserFunction
-from sbmlimits.usercode.sources import imported_files, is_own
+from sbmlimits.usercode.sources import constants, imported_files, is_own
 
 Attributes = dict[type, dict[str, Any]]
 _CLASSES: dict[str, Attributes] = {}  # by snapshot, as its copy has them
@@ -27,6 +28,7 @@ _CLASSES: dict[str, Attributes] = {}  # by snapshot, as its copy has them
 def from_object(function: Callable[..., Any], records: Path) -> UserFunction:
     """The function under the name that a config would give it, if its file still makes this very function."""
     snapshot = Snapshot(function, records)
+    _warn_of_lost_values(snapshot)
     module, name = sys.modules.get(getattr(function, "__module__", "")), getattr(function, "__name__", "")
     if module is None or module.__name__ == "__main__" or getattr(module, name, None) is not function:
         return snapshot
@@ -38,6 +40,19 @@ def from_object(function: Callable[..., Any], records: Path) -> UserFunction:
             if _describe(fresh)[0] == snapshot.content:
                 return named
     return snapshot
+
+
+def _warn_of_lost_values(function: UserFunction) -> None:
+    """A module that it imports in its body comes from its file. That file may be newer, so this is no error."""
+    for module in function.files.keys() & sys.modules.keys():
+        for name, written in constants(function.files[module]).items():
+            live = getattr(sys.modules[module], name, written)
+            if type(live) not in (type(written), int, float) or live != written:
+                warnings.warn(
+                    f"{function.name} will see {module}.{name} = {written!r}, as in its file, and not {live!r:.40}. To "
+                    f"use the value that you set, import {module} outside the function, or pass it as a parameter.",
+                    stacklevel=1,
+                )
 
 
 class Snapshot(UserFunction):

@@ -32,6 +32,18 @@ def parsed(path: Path) -> ast.Module:
         raise InputError(f"{path.name} is not valid Python: {error}") from None
 
 
+def constants(path: Path) -> dict[str, object]:
+    """The names that a file binds just once, at its top level and to a literal."""
+    tree = parsed(path)
+    bound = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    found: dict[str, object] = {}
+    for statement in tree.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(value)) if bound.count(name) == 1:
+                found[name] = value
+    return found
+
+
 def module_files(name: str, folders: Sequence[Path]) -> dict[str, Path]:
     """The source of a module and of the packages above it, by name. `folders` come before sys.path."""
     parts, found = name.split("."), {}
