@@ -64,3 +64,24 @@ def test_skewed_noisy_labels_cost_little_and_the_verdict_holds(by_class):
     assert wrong < 0.12
     assert -0.05 < expected - wrong < 0.2
     assert covered >= 0.8
+
+
+def rare_classes(rng):
+    """Nine in ten nodes are of one class out of five. Two features tell a little."""
+    shares = np.array([0.9, 0.025, 0.025, 0.025, 0.025])
+    drawn = sl.sample(sl.BlockModel(shares, 1 + np.diag(0.6 / shares), 8), n=2000, seed=int(rng.integers(100)))
+    return drawn, shares, rng.normal(size=(5, 2))[drawn.truth] + rng.normal(size=(2000, 2))
+
+
+@pytest.mark.parametrize(("quota", "told"), [(10, True), (50, False)])
+def test_a_quota_of_rare_classes_does_no_worse_than_a_guess(quota, told):
+    runs = []
+    for rng in map(np.random.default_rng, range(4)):
+        drawn, shares, features = rare_classes(rng)
+        labels = pd.Series(drawn.truth).groupby(drawn.truth).head(quota)
+        found = sl.infer(drawn.graph, labels, features, shares=shares if told else None)
+        wrong = np.delete(found.posterior.idxmax(axis=1) != drawn.truth, labels.index).mean()
+        runs.append((wrong, found.expected_error))
+    wrong, expected = np.mean(runs, axis=0)
+    assert wrong < 0.1
+    assert wrong - 0.05 < expected < 0.16

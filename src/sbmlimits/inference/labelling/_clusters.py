@@ -17,6 +17,7 @@ _CLOSER, _CLEARLY = 1.15, 4  # times as close to other labels as unlabelled node
 _MOST_SHARED = 64  # labelled neighbours, past which a node makes none of them close
 _LEFT = 0.6  # of the usual closeness, between clusters: chance joins some labels before all that belong together
 _FEWEST = 8  # clusters
+_FEW_OTHERS = 5  # unlabelled nodes of a class, which show little of what is usual for it
 _NEAR, _TOO_MANY = 0.1, 0.25  # the shares of unlabelled nodes, and of labels, that lie near another label
 _MARKS, _NEIGHBOURS = 1000, 10  # labels whose features are compared, and links from each node
 
@@ -36,9 +37,9 @@ def clusters(adjacency: Any, labels: Labels, answers: np.ndarray) -> np.ndarray 
     relays = (once * degrees <= _MOST_SHARED).astype(np.float32)
     closeness = once + step @ (relays * once) - labelled * (step @ (relays / degrees))
     # Where one class has more than its share of labels, all its nodes are close to some.
-    overall, sizes = closeness[others].mean(), np.bincount(answers[others], minlength=labels.groups)
-    usual = ((np.bincount(answers[others], closeness[others], labels.groups) + overall) / (sizes + 1))[answers[nodes]]
-    excess = closeness[nodes] - usual
+    sums, sizes = (np.bincount(answers[others], x, labels.groups)[answers[nodes]] for x in (closeness[others], None))
+    usual = (sums + closeness[others].mean()) / (sizes + 1)
+    excess = (closeness[nodes] - usual) * sizes / (sizes + _FEW_OTHERS)
     error = np.sqrt(2 * excess.var() / len(nodes) + closeness[others].var() / len(others))
     if excess.mean() <= max((_CLOSER - 1) * usual.mean(), _CLEARLY * error):
         return None

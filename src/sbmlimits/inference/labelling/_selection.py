@@ -51,13 +51,15 @@ class Estimate:
 class Pool(NamedTuple):
     """Logits, each source's share of them, and the labels that can test them.
 
-    If labels come in clusters, `within` holds the logits that have heard a label's own cluster.
+    If labels come in clusters, `within` holds the logits that have heard a label's own cluster. Those that
+    only the features show would mislead a block model too.
     """
 
     logits: np.ndarray
     sources: dict[str, float]
     tests: Labels
     within: np.ndarray | None = None
+    by_features: bool = False
 
 
 class Estimator:
@@ -80,7 +82,7 @@ class Estimator:
             return by_model
         fair = [learner] if learner and not overfitted else []
         pool = self.pool(labels, known, fair)
-        if learner and views.features is not None and pool.within is None and models.is_tree_like(learner):
+        if learner and views.features is not None and not pool.by_features and models.is_tree_like(learner):
             start, given = Start(guess=softmax(pool.logits, axis=1)), replace(known, features=views.features)
             richer = Learner(self.slices, labels, learner.degree_corrected, start, known=given)
             if models.passes_tests(richer) and richer.noise().evidence[0] > learner.noise().evidence[0]:
@@ -88,8 +90,7 @@ class Estimator:
                     trusted = richer
                 else:  # it may be sure of clusters that are no classes, so the labels must weigh it
                     pool = self.pool(labels, known, [*fair, richer])
-        # Labels in clusters would mislead a model whose couplings they set.
-        if trusted and views.sees_more and (pool.within is None or trusted.resolves_every_class()):
+        if trusted and views.sees_more and (not pool.by_features or trusted.resolves_every_class()):
             rival = fit_noise(softmax(pool.logits[tested.nodes], axis=1), tested)
             by_model = self._by_model(trusted) if trusted.noise().evidence[0] > rival.evidence[0] - CLEAR else None
         if by_model and not by_model.skewed:
@@ -102,9 +103,12 @@ class Estimator:
         """From all views and from these block models. Labels in clusters test the views of the other clusters."""
         forecasts, adjacency = self._forecasts(labels, learners), self.views.walks.adjacency
         within, sources = pooled(forecasts, labels, known.alpha, self._regimes(forecasts))
-        found = clusters(adjacency, labels, within.argmax(axis=1))
-        if found is None and self.views.features is not None:
-            found = look_alikes(self.views.features, labels, within.argmax(axis=1))
+        found, by_features = self._clusters(labels, within)
+        # Labels of a rare class lie close together too, and beliefs that suit the labels call many more nodes rare.
+        if found is not None and (
+            skew := Sample(within, labels, labels, self.graph.degrees, known, self.rng).correction
+        ):
+            found, by_features = self._clusters(labels, within + skew.biases)
         if found is None:
             return Pool(within, sources, labels)
         folds, tests = self.rng.permutation(found.max() + 1)[found] % _CLUSTER_FOLDS, nearly_independent(found, labels)
@@ -118,7 +122,14 @@ class Estimator:
         logits, sources = pooled(forecasts, tests, known.alpha, self._regimes(forecasts))
         by_links = sum(sources.get(title, 0) for title in {source.title for source in Source if source.from_links})
         logits[untested(adjacency, labels, folds)] *= 1 - (1 - _HEARSAY) * by_links
-        return Pool(logits, sources, tests, within)
+        return Pool(logits, sources, tests, within, by_features)
+
+    def _clusters(self, labels: Labels, logits: np.ndarray) -> tuple[np.ndarray | None, bool]:
+        """Each label's cluster, if there are any, and whether only the features show them."""
+        found = clusters(self.views.walks.adjacency, labels, answers := logits.argmax(axis=1))
+        if found is None and self.views.features is not None:
+            return look_alikes(self.views.features, labels, answers), True
+        return found, False
 
     def _forecasts(self, labels: Labels, learners: list[Learner]) -> list[Forecast]:
         folds = Folds(labels, self.graph.n_nodes)
@@ -140,6 +151,8 @@ class Estimator:
         logits = pool.logits + sample.correction.biases if sample.correction else pool.logits
         verdict = judged(softmax(logits, axis=1), sample, known.alpha, self.rng)
         beliefs = calibrated(logits, labels, sample, verdict.likely_alpha)
+        if known.shares is not None:  # matching them has changed some answers
+            verdict = judged(beliefs, sample, known.alpha, self.rng)
         if pool.within is not None:  # its cluster is the best witness of a label, and so of their noise
             witnessed, noise = self.assessed(Pool(pool.within, pool.sources, labels), labels, known)
             beliefs[labels.nodes] = witnessed[labels.nodes]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, softmax
 
 from sbmlimits.inference.labelling._case_control import correction, reweighted
 from sbmlimits.inference.labelling._em import Known
@@ -34,6 +34,7 @@ class Sample:
 
     With probability `skew` the labels' own shares do not hold for those nodes. If that is likely, there is a
     `correction` for the logits, and the labels are drawn anew by its weights, as a random sample would have come.
+    `given` are those before that, and `fitted` their uncorrected beliefs.
     `unnamed` holds draws of their share in classes that no label names.
     """
 
@@ -51,7 +52,7 @@ class Sample:
         if _FEWEST_ALONE <= alone.sum() < len(tests) / 3:
             tests, self.unnamed = tests[~alone], rng.beta(alone.sum() / 2, (~alone).sum() / 2, _RESAMPLINGS)
         tested, shares = tests[:_MOST_TESTED], known.shares
-        self.tested, self._labels, self.shares = tested, tested, shares
+        self.tested, self.given, self.shares = tested, tested, shares
         others, self.size = labels.others(len(logits))
         self.others = rng.permutation(others)[:_MOST_OTHERS]
         # A Bayesian bootstrap. The weights have variance 2, which allows for the tests' dependence.
@@ -59,6 +60,7 @@ class Sample:
         self._stratum, self._strata = _degree_strata(degrees, tested.nodes, self.others)
         self.skew, self._if_skewed, self._copies = float(shares is not None), self._weights, np.ones(len(tested), int)
         held_out, theirs = logits[tested.nodes], logits[self.others]
+        self.fitted = softmax(held_out, axis=1)
         if shares is None and len(others) < len(logits) and self._can_show_shares():
             self.skew, mixes = label_shares(held_out, theirs, tested, _RESAMPLINGS, rng)
             self._if_skewed = len(tested) * reweighted(self._weights, tested.indicators().T, mixes)
@@ -72,13 +74,13 @@ class Sample:
 
     def _can_show_shares(self) -> bool:
         """Beliefs at other degrees are softer or sharper, which would pass for other shares."""
-        tested, seen = self._labels, np.bincount(self._stratum, minlength=len(self._strata)) / len(self._labels)
+        tested, seen = self.given, np.bincount(self._stratum, minlength=len(self._strata)) / len(self.given)
         enough = len(tested) >= _FEWEST + tested.groups or tested.by_quota()
         return enough and bool(np.minimum(seen, self._strata).sum() > _OVERLAP)
 
     def miss_rates(self, beliefs: np.ndarray, skewed: bool, rng: np.random.Generator) -> MissRates:
         """With the classes in the other nodes' shares if the labels' are `skewed`, and otherwise in those."""
-        tested, weights, held_out = self._labels, self._weights, beliefs[self._labels.nodes]
+        tested, weights, held_out = self.given, self._weights, beliefs[self.given.nodes]
         wrong, confidence = 1.0 * (held_out.argmax(axis=1) != tested.classes), held_out.max(axis=1)
         if skewed or len(self._strata) > 1:
             slope = np.clip(np.cov(wrong, confidence)[0, 1] / (confidence.var() + 1e-9), -1, 0)

@@ -53,18 +53,25 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
     posterior = ErrorPosterior(beliefs[tested.nodes], tested, theirs, alpha)
     rates = sample.miss_rates(beliefs, sample.correction is not None, rng)
     correction = np.resize(rates.correction, DRAWS)
-    luck = float(expit(logit(BLIND) + tested.by_chance() / DEPENDENCE - posterior.evidence))
+    # Whether the answers are blind is best told by the labels as they came, and the beliefs that suit them.
+    given, fitted = sample.given, sample.fitted
+    evidence = (ErrorPosterior(fitted, given, fitted, alpha) if sample.correction else posterior).evidence
+    luck = float(expit(logit(BLIND) + given.by_chance() / DEPENDENCE - evidence))
 
     def error(disagreement: np.ndarray | float, noise: np.ndarray | float) -> np.ndarray:
         return np.clip(1 - accuracy(1 - disagreement, noise, groups), 0, 1)
 
-    blind = error(evened(1 - tested.frequencies()[theirs.argmax(axis=1)].mean(), tested) + correction, alpha or 0)
+    answers = theirs.argmax(axis=1)
+    blind = error(evened(1 - tested.frequencies()[answers].mean(), tested) + correction, alpha or 0)
+    worst = 1.0
+    if sample.shares is not None:
+        blind, worst = np.array(1 - sample.shares[answers].mean()), _worst_error(sample, answers)
 
     def drawn(prior: Prior, optimism: float, luck: float) -> tuple[np.ndarray, np.ndarray]:
         disagreement, noises = posterior.draws(prior, rng)
         named = error(disagreement + correction + rng.exponential(optimism / len(tested), DRAWS), noises)
         unnamed = 0 if prior is BOLD else np.resize(sample.unnamed, DRAWS)  # the user may know all classes
-        return 1 - (1 - blindly(named, blind, luck, rng)) * (1 - unnamed), noises
+        return 1 - (1 - blindly(named, blind, luck, rng).clip(0, worst)) * (1 - unnamed), noises
 
     lower, most_noise = drawn(BOLD, 0, 0)
     (usual, usual_noise), (upper, least_noise) = (drawn(prior, _OPTIMISM, luck) for prior in (USUAL, WARY))
@@ -93,6 +100,13 @@ def judged(beliefs: np.ndarray, sample: Sample, alpha: float | None, rng: np.ran
         luck,
         caution=(1 - luck) * max(point - float(usual.mean()), 0),
     )
+
+
+def _worst_error(sample: Sample, answers: np.ndarray) -> float:
+    """The most that known shares allow: all nodes and answers outside one class are wrong (Frechet's bound)."""
+    assert sample.shares is not None
+    outside = (1 - sample.shares) * (1 + len(sample.given) / sample.size)  # they may all be unlabelled
+    return min(float((outside + 1 - np.bincount(answers, minlength=len(outside)) / len(answers)).min()), 1.0)
 
 
 def evened(disagreement: float, labels: Labels) -> float:
