@@ -120,6 +120,9 @@ class Estimator:
                 forecast.evidence[hidden] = twin.evidence[hidden] if twin else 0
                 blind = [one for one in blind if one is not twin]
         logits, sources = pooled(forecasts, tests, known.alpha, self._regimes(forecasts))
+        if not by_features:  # links also join many unlabelled nodes to the clusters, and there the first weights hold
+            unlabelled = np.delete(np.arange(len(logits)), labels.nodes)
+            logits[unlabelled] = (logits[unlabelled] + within[unlabelled]) / 2
         by_links = sum(sources.get(title, 0) for title in {source.title for source in Source if source.from_links})
         logits[untested(adjacency, labels, folds)] *= 1 - (1 - _HEARSAY) * by_links
         return Pool(logits, sources, tests, within, by_features)
