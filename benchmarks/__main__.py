@@ -7,6 +7,7 @@ import argparse
 import pkgutil
 from importlib import import_module
 
+from llvmlite.binding import get_host_cpu_name
 from tabulate import tabulate
 
 from benchmarks.harness import ROOT
@@ -31,6 +32,7 @@ def main() -> None:
         for title, rows in import_module(f"benchmarks.bench_{name}").run().items():
             cells = [{heading: cell(value) for heading, value in row.items()} for row in rows]
             table = tabulate(cells, headers="keys", tablefmt="github", disable_numparse=True)
+            table += f"\n\nOn `{get_host_cpu_name()}`."
             print(f"{title}\n{table}\n", flush=True)
             if not options.print_only:
                 before, marker, rest = PAGE.read_text().partition(f"<!-- {title} -->\n")
