@@ -136,3 +136,17 @@ def test_unequal_classes_of_equal_degree_reach_error_broken_from_any_seed(seed):
     assert scores.error(beliefs.posterior, drawn.truth) == pytest.approx(
         sl.density_evolution(model).error_broken, abs=0.01
     )
+
+
+@pytest.mark.parametrize("degree", [2, 40])
+@pytest.mark.parametrize("excess", [1e-5, 1e-3])
+def test_just_above_the_threshold_information_grows_in_proportion(degree, excess):
+    found = sl.density_evolution(sl.Planted(2, (1 + np.sqrt((1 + excess) / degree)) / 2, degree))
+    assert found.converged and found.information_broken == pytest.approx(excess / (2 * np.log(2)), rel=0.01)
+
+
+@pytest.mark.parametrize("fraction", [0.5, 0.3, 0.1])
+def test_near_the_threshold_a_push_ends_where_the_informed_start_does(fraction):
+    model = sl.Unequal(1.03, fraction, 8)
+    informed = sl.density_evolution(model, informed=True).information
+    assert sl.density_evolution(model).information_broken == pytest.approx(informed, rel=1e-5)

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ CERTAIN = 50.0  # a log likelihood ratio beyond this counts as infinite
 TOLERANCE = 1e-7
 MAX_ITERATIONS = 20_000
 _PUSH = 1e-4  # share of nodes revealed, at iteration 0 only, to leave an unstable fixed point
+_PLAIN_ITERATIONS = 150  # after a push; a run that takes longer is near the threshold
+_LEAPS, _RELAXATION = 60, 30  # the most leaps from there, and the iterations after each
 _FEW_SYMBOLS = 8  # more are convolved with the graph's law on a grid, and not each taken with it in turn
 _GRID = 0.04
 _TAIL = 32  # the grid leaves out a mass of e^-32
@@ -64,6 +67,11 @@ class Beliefs:
     def start(cls, channel: Channel, revealed: float = 0.0) -> "Beliefs":
         """Side information alone, with a share of the nodes revealed on top of it."""
         return cls.combine(channel, np.zeros(1), np.array([1.0 - revealed]))
+
+    def scaled(self, factor: float, channel: Channel) -> "Beliefs":
+        """With every atom this much likelier, and the difference made up by one that holds only the prior."""
+        odds = np.hstack([[[1 - channel.pi], [channel.pi]], self.odds])
+        return Beliefs(np.append(1 - factor, factor * self.density), odds)
 
     @property
     def error(self) -> float:
@@ -219,6 +227,27 @@ def evolve(
         beliefs = messages.summed(channel)
 
 
+def _near_threshold(channel: Channel, affinity: np.ndarray, beliefs: Beliefs) -> tuple[Beliefs, bool]:
+    """The fixed point that silent side information leads to from `beliefs`, and whether it was reached.
+
+    At a Kesten-Stigum ratio of 1 + x it is 16 / x iterations away. Only the messages' strength moves so slowly, so
+    the secant method finds where that stops growing, and a few iterations after each leap restore the law's shape.
+    """
+    known = math.nan, math.nan
+    for _ in range(_LEAPS):
+        (previous, _), (beliefs, _) = deque(evolve(channel, affinity, beliefs, _RELAXATION), maxlen=2)
+        messages = Messages(beliefs, affinity)
+        strength, growth = messages.strength, messages.strength / Messages(previous, affinity).strength - 1
+        if abs(growth) * strength <= messages.rounding:
+            return beliefs, True
+        slope, known = (growth - known[1]) / (1 - known[0] / strength), (strength, growth)
+        leap = -growth / slope if slope < 0 else math.copysign(1, growth)
+        if abs(leap) <= TOLERANCE:
+            return beliefs, True
+        beliefs = beliefs.scaled(1 + min(max(leap, -0.5), 1), channel)
+    return Messages(beliefs, affinity).summed(channel), False
+
+
 def bethe_potential(beliefs: Beliefs, affinity: np.ndarray, sizes: np.ndarray) -> float:
     """Minus the Bethe free entropy of a fixed point, up to a constant of the model. The lowest is the optimum.
 
@@ -262,7 +291,14 @@ class PoissonTree:
         return dict(zip(("error", "information"), np.array(rows).T, strict=True))
 
     def broken(self, symmetric: Outcome) -> Outcome | None:
-        return self.run(_PUSH, None) if self.silent and self.model.kesten_stigum() > 1 + 1e-12 else None
+        if not self.silent or self.model.kesten_stigum() <= 1 + 1e-12:
+            return None
+        states = evolve(self.channel, self.affinity, Beliefs.start(self.channel, _PUSH), None)
+        count, (end, converged) = deque(enumerate(islice(states, _PLAIN_ITERATIONS)), maxlen=1)[0]
+        if not converged:
+            end, converged = _near_threshold(self.channel, self.affinity, end)
+        information = self.channel.information(end.equivocation)
+        return Outcome(end.error, information, count, converged, lambda: self.run(_PUSH, None).trace(), end)
 
     def free_energy(self, outcome: Outcome) -> float:
         return bethe_potential(outcome.state, self.affinity, self.model.sizes)
