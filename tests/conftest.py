@@ -1,9 +1,11 @@
+import os
 from pathlib import Path
 
 import matplotlib
 import pytest
 from hypothesis import settings
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers: each has one core, and idle threads would spin on the rest
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
