@@ -37,6 +37,12 @@ def test_each_series_has_its_own_rows_and_the_legends_colour():
     assert (ax.get_xlabel(), ax.get_ylabel()) == (r"signal $\mu$", "error")
 
 
+@pytest.mark.parametrize("model, words", [("planted", "inside groups"), ("bipartite", "between partner groups")])
+def test_c_is_named_for_its_model(model, words):
+    _, figure = drawn("mdl", model=model, groups=4, c=[0.8, 0.9], degree=8, n=100)
+    assert figure.axes[-1].get_xlabel() == f"share of edges {words} $c$"
+
+
 def test_a_maps_cells_lie_under_their_parameters():
     axes = {"alpha": {"from": 0, "to": 0.5, "count": 14}, "epsilon": {"from": 0.1, "to": 1, "count": 12}}
     results, figure = drawn("evolution", **SYMMETRIC | axes)

@@ -8,7 +8,6 @@ from sbmlimits.errors import InputError
 from sbmlimits.parameters import SIDE_PARAMETERS
 from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
-from sbmlimits.plotting.labels import axis_label
 from sbmlimits.plotting.style import GUIDE
 
 
@@ -60,9 +59,9 @@ def draw(facets: Facets) -> None:
             for residuals in below:
                 residuals.plot(curve["variance"], 100 * curve["residual"], color=series.colour)
         values.set_xlim(0, None)
-        facets.name_axes(values, axis_label("variance"), "$J(v)$ (bits)")
+        facets.name_axes(values, facets.axis_label("variance"), "$J(v)$ (bits)")
         for residuals in below:
             residuals.axhline(0, color=GUIDE, linewidth=0.6)
-            residuals.set(xlabel=axis_label("variance"), ylabel="residual (% of range)", xlim=(0, None))
+            residuals.set(xlabel=facets.axis_label("variance"), ylabel="residual (% of range)", xlim=(0, None))
     facets.explain("quadrature")
     facets.explain("fit", marker="o", linestyle="", mfc="white", mew=0.7)

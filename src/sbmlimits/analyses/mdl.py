@@ -25,7 +25,7 @@ from sbmlimits.parameters import (
 )
 from sbmlimits.plotting.charts import Mark, Trace, line_chart, lines_or_map
 from sbmlimits.plotting.facets import Choice, Facets, Series
-from sbmlimits.plotting.labels import axis_label, symbol
+from sbmlimits.plotting.labels import symbol
 from sbmlimits.plotting.network import draw_block_matrix, draw_partition, is_drawable, similar_order
 from sbmlimits.plotting.style import GUIDE
 
@@ -273,7 +273,7 @@ def _against_blocks(facets: Facets, ax: Axes, column: str, series: Series) -> No
     ax.plot(tried["groups_tried"], tried[column], color=series.colour, marker=series.marker, ms=2.5, linewidth=0.8)
     ax.plot(best["groups_found"], best[column], "*", color=series.colour, markersize=9, mec="black", mew=0.4)
     facets.explain("shortest", marker="*", linestyle="", markersize=9, mfc="white", mew=0.6)
-    facets.name_axes(ax, axis_label("groups_tried"), axis_label(column))
+    facets.name_axes(ax, facets.axis_label("groups_tried"), facets.axis_label(column))
     ax.locator_params("x", integer=True)
     if column != "nmi":
         ax.axhline(0, color=GUIDE, linewidth=0.6, zorder=0)

@@ -8,7 +8,7 @@ from sbmlimits.models import Model, build_model
 from sbmlimits.parameters import MODEL_PARAMETERS
 from sbmlimits.plotting.charts import Trace, lines_or_map, map_axes
 from sbmlimits.plotting.facets import Facets
-from sbmlimits.plotting.labels import axis_label, symbol
+from sbmlimits.plotting.labels import symbol
 
 
 def _prescribed(point: Point) -> Model | None:
@@ -65,5 +65,5 @@ def draw(facets: Facets) -> None:
     y = facets.options.get("y", default)
     beside = [Trace("c_ks", symbol("c_ks"), "--")] if y == "c_mdl" else []
     lines_or_map(
-        facets, [Trace(y, symbol(y)), *beside], empty="undetectable", y_label=axis_label("c") if beside else None
+        facets, [Trace(y, symbol(y)), *beside], empty="undetectable", y_label=facets.axis_label("c") if beside else None
     )

@@ -13,7 +13,7 @@ from sbmlimits.models import build_model, build_side, features_of
 from sbmlimits.parameters import MODEL_PARAMETERS, PARAMETERS, SIDE_PARAMETERS, read_span
 from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
-from sbmlimits.plotting.labels import axis_label, symbol
+from sbmlimits.plotting.labels import symbol
 from sbmlimits.plotting.phase_diagram import phase_diagram
 
 
@@ -129,7 +129,7 @@ def draw(facets: Facets) -> None:
     if "y" in facets.options or seeks_alpha:
         line_chart(facets, [[Trace(facets.options.get("y", "alpha_bp"))]], x, empty="no transition")
     elif x is None or x == y or not facets.is_numeric(x) or "series" in facets.options or len(facets.grid[x]) < 4:
-        line_chart(facets, [boundaries], x, empty="no transition", y_label=axis_label(y))
+        line_chart(facets, [boundaries], x, empty="no transition", y_label=facets.axis_label(y))
     else:
         for panel, (ax,) in facets.panels([x], as_series=False):
             phase_diagram(facets, ax, facets.rows(panel), x, y, boundaries)

@@ -11,7 +11,6 @@ import numpy as np
 
 from sbmlimits.errors import InputError
 from sbmlimits.plotting.facets import Choice, Facets, Series, is_geometric
-from sbmlimits.plotting.labels import axis_label
 from sbmlimits.plotting.style import GUIDE
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ def line_chart(
                 _mark_thresholds(facets, ax, {series.colour: thresholds(series.choice, x) for series in every}, x)
             facets.label_x(ax, x)
             if len(stack) > 1 or facets.starts_row(ax):
-                facets.name_axes(ax, y=y_label or axis_label(traces[0].column))
+                facets.name_axes(ax, y=y_label or facets.axis_label(traces[0].column))
             if facets.rows(panel)[traces[0].column].isna().all():
                 facets.say_empty(ax, empty)
             if facets.options.get("log_y", not traces[0].measured and _spans_decades(facets.table[traces[0].column])):
@@ -94,7 +93,7 @@ def rows_as_curves(facets: Facets, x: str, y: str) -> None:
         for series in facets.series(series_name, panel):
             grouped = facets.rows(series.choice).groupby(x)[y]
             _draw_measured(facets, ax, grouped.mean().index, grouped, {"color": series.colour})
-        facets.name_axes(ax, axis_label(x), axis_label(y))
+        facets.name_axes(ax, facets.axis_label(x), facets.axis_label(y))
 
 
 def _spans_decades(values: pd.Series) -> bool:
@@ -225,7 +224,7 @@ def map_chart(facets: Facets, values: pd.Series, label: str, x: str, y: str) -> 
         ax.set(facecolor="0.88", xlim=xs[[0, -1]], ylim=ys[[0, -1]], yscale="log" if is_geometric(ys) else "linear")
         _contours(ax, xs, ys, cells.to_numpy(), norm)
         if facets.starts_row(ax):
-            facets.name_axes(ax, y=axis_label(y))
+            facets.name_axes(ax, y=facets.axis_label(y))
     ax.figure.colorbar(mesh, ax=[ax for _, (ax,) in panels], label=label, aspect=30)
 
 
@@ -257,6 +256,6 @@ def _edges(centres: Any) -> np.ndarray:
 def lines_or_map(facets: Facets, traces: Sequence[Trace], **options: Any) -> None:
     """The first trace as a map where that suits the grid; otherwise all of them as lines."""
     if axes := map_axes(facets):
-        map_chart(facets, facets.table[traces[0].column], axis_label(traces[0].column), *axes)
+        map_chart(facets, facets.table[traces[0].column], facets.axis_label(traces[0].column), *axes)
     else:
         line_chart(facets, [traces], facets.pick_x(), **options)

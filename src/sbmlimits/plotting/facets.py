@@ -205,12 +205,15 @@ class Facets:
     def _is_logarithmic(self, name: str) -> bool:
         return self.grid[name][0] > 0 and self.options.get("log_x", is_geometric(self.grid[name]))
 
+    def axis_label(self, name: str) -> str:
+        return axis_label(name, self.grid.get("model", ()))
+
     def label_x(self, ax: Axes, name: str | None) -> None:
         """Name the x axis, and give it the scale and ticks that its values call for."""
         if name is None:
             ax.set_xticks([])
             return
-        self.name_axes(ax, axis_label(name))
+        self.name_axes(ax, self.axis_label(name))
         values = self.grid[name]
         if not self.is_numeric(name):
             kept = spread(len(values), 8)

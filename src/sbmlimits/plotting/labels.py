@@ -71,7 +71,9 @@ def symbol(name: str) -> str:
     )
 
 
-def axis_label(name: str) -> str:
+def axis_label(name: str, models: tuple[Any, ...] = ()) -> str:
+    if name == "c" and "bipartite" in models:
+        return f"share of edges {'between partner groups' if len(models) == 1 else 'where planted'} $c$"
     return f"{_NAMES[name][1]} {symbol(name)}".strip() if name in _NAMES else symbol(name)
 
 

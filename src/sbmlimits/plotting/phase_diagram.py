@@ -9,7 +9,6 @@ import numpy as np
 from sbmlimits.parameters import read_span
 from sbmlimits.plotting.charts import Trace
 from sbmlimits.plotting.facets import Facets
-from sbmlimits.plotting.labels import axis_label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +23,7 @@ def phase_diagram(facets: Facets, ax: Axes, rows: pd.DataFrame, x: str, y: str, 
     found = rows[rows["has_transition"]].set_index(x)[columns].astype(float)
     ax.set_xlim(facets.grid[x][0], facets.grid[x][-1])
     facets.label_x(ax, x)
-    facets.name_axes(ax, y=axis_label(y))
+    facets.name_axes(ax, y=facets.axis_label(y))
     if found.isna().all(axis=None):
         facets.say_empty(ax, "no threshold in this range" if len(found) else "no transition")
         return
