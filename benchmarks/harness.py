@@ -49,7 +49,7 @@ def peer_python(name: str) -> Path:
         return python
     if name in ("graph-tool", "torch"):  # PyPI's torch brings gigabytes of CUDA
         subprocess.run(["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", *packages], check=True)
-    else:
+    else:  # PGMax needs an old JAX, and that an old Python
         subprocess.run(["uv", "venv", "--python", "3.11", folder], check=True)
         subprocess.run(["uv", "pip", "install", "--python", python, *packages], check=True)
     return python

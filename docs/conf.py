@@ -23,7 +23,7 @@ def _formulas_as_written(app: Any, what: str, name: str, thing: Any, options: An
 
 def _readme_as_front_page(app: Any, name: str, source: list[str]) -> None:
     if name == "index":
-        readme = (app.srcdir.parent / "README.md").read_text(encoding="utf-8")
+        readme = (app.srcdir.parent / "README.md").read_text()
         source[0] = re.sub(r'(\]\(|src=")docs/', r"\1", readme) + "\n" + source[0]
 
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Run the tests with the oldest Python and libraries that pyproject.toml allows. Arguments go to pytest.
-# The Slurm plugin is left out, since it needs a far newer NumPy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)

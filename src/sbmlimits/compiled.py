@@ -61,7 +61,7 @@ class _KernelCache(NullCache):
         rtsys.initialize(context)  # all that stored code needs; the rest of `context.refresh()` takes 0.3 s
         try:  # decompressing checks the content, so a damaged file is compiled again
             stored = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, zlib.error):
+        except OSError, zlib.error:
             return None
         return CompileResult._rebuild(context, *pickle.loads(stored))
 

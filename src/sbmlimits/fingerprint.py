@@ -9,7 +9,7 @@ from typing import Any
 
 _ROOT = Path(__file__).parent.parent
 # A pattern, because parsing every module would double the time of a run with nothing to do.
-_IMPORT = re.compile(r"^\s*from (sbmlimits[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*(?:lazy )?from (sbmlimits[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _FIGURE_PART = "\ndef draw"
 
 
@@ -30,7 +30,7 @@ def _source(module: str, figures: bool) -> str | None:
     stem = _ROOT.joinpath(*module.split("."))
     for path in (stem.with_suffix(".py"), stem / "__init__.py"):
         if path.is_file():
-            text = path.read_text(encoding="utf-8")
+            text = path.read_text()
             return text if figures else text.partition(_FIGURE_PART)[0]
     return None
 

@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
+lazy from simpleeval import SimpleEval
 
 from sbmlimits.errors import InputError, suggestion
 
@@ -40,7 +41,7 @@ def _parsed(formula: str) -> ast.expr:
         raise InputError(f"a formula has at most {MAX_LENGTH:,} characters, not {len(formula):,}")
     try:
         tree = ast.parse(re.sub(rf"\b{_KEYWORD}\b", f"{_KEYWORD}_", " ".join(formula[1:].split())), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         raise InputError(f"cannot read the formula {formula!r:.80}") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.BitXor):
@@ -79,7 +80,6 @@ def in_order(reads: Mapping[str, Iterable[str]]) -> list[str]:
 
 def evaluate(formula: str, point: Mapping[str, Any]) -> Any:
     """A float, or nested lists of them. Arithmetic on lists goes entry by entry."""
-    from simpleeval import SimpleEval
 
     def as_array(node: ast.List) -> np.ndarray:
         items = [evaluator.eval(formula, item) for item in node.elts]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.sparse.csgraph import connected_components
 
 from sbmlimits.errors import InputError
 from sbmlimits.inference.labelling._em import affinity
@@ -15,6 +16,7 @@ from sbmlimits.inference.labelling._verdict import SLIGHT_LUCK
 from sbmlimits.inference.labelling.infer import Problem
 from sbmlimits.models import BlockModel, SideInfo
 from sbmlimits.parameters import Parameter
+lazy from sbmlimits.theory.population import PopulationDynamics
 
 REACH = 16  # a measured curve is extrapolated to this many times the labels, and no further
 _COUNT = Parameter("a count of labels", "integer", "", low=1)
@@ -65,8 +67,6 @@ class Curve:
 
 
 def _by_density_evolution(problem: Problem, found: Estimate) -> Change:
-    from sbmlimits.theory.population import PopulationDynamics
-
     learner, n = found.learner, problem.graph.n_nodes
     assert learner is not None
     mixing = (learner.mixing + learner.mixing.T) / 2
@@ -111,8 +111,6 @@ def _with_fewer(problem: Problem, found: Estimate, part: int) -> tuple[float, fl
 
 def _by_reach(problem: Problem, found: Estimate) -> Callable[[float], float]:
     """The change in the error as more components get a label. That gain grows with each doubling, at first."""
-    from scipy.sparse.csgraph import connected_components
-
     n, given = problem.graph.n_nodes, len(problem.labels)
     components = connected_components(problem.estimator.views.walks.adjacency)[1]
     sizes, others = np.bincount(components), problem.labels.others(n)[0]

@@ -60,7 +60,7 @@ class Parameter:
     def _number(self, value: Any) -> float:
         try:
             number = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             number = math.nan
         if not math.isfinite(number):
             raise InputError(f"{self.name} must be a number, not {value!r}")

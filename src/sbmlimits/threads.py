@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+lazy import numba
 
 _LIMIT: ContextVar[int | None] = ContextVar("limit", default=None)
 _STRETCH, _SHARE = 2**15, 2**18
@@ -15,8 +14,6 @@ _STRETCH, _SHARE = 2**15, 2**18
 
 def thread_count() -> int:
     """`numba.get_num_threads()`, without its side effect: starting OpenMP, which then kills forked children."""
-    import numba
-
     try:
         numba.threading_layer()
     except ValueError:  # not started, so nobody has called set_num_threads
@@ -37,7 +34,9 @@ def at_most(threads: int) -> Iterator[None]:
         _LIMIT.reset(token)
 
 
-def in_threads(work: Callable[[Item], Outcome], tasks: Sequence[Item], threads: int | None = None) -> list[Outcome]:
+def in_threads[Item, Outcome](
+    work: Callable[[Item], Outcome], tasks: Sequence[Item], threads: int | None = None
+) -> list[Outcome]:
     """`work(task)` for each task, by default on as many threads as there are. The caller is one of them."""
     threads = min(threads or thread_count(), len(tasks)) if len(tasks) > 1 else 1
     if threads < 2:

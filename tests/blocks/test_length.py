@@ -48,7 +48,7 @@ def test_integer_partitions():
         return 1 if m == 0 else sum(q(m - part, part) for part in range(1, min(n, m) + 1))
 
     totals, parts = np.mgrid[0:30, 1:35].reshape(2, -1)
-    assert np.exp(log_q(totals, parts)) == pytest.approx(list(map(q, totals.tolist(), parts.tolist())))
+    assert np.exp(log_q(totals, parts)) == pytest.approx(list(map(q, totals.tolist(), parts.tolist(), strict=True)))
     large = log_q(np.array([100, 10_000, 10_001, 10**6, 20_000]), np.array([10, 500, 500, 10**5, 2]))
     assert large == pytest.approx([15.654801, 245.237478, 245.254626, 2549.348549, math.log(19_999 / 2)], abs=1e-6)
 

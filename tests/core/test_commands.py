@@ -63,4 +63,4 @@ def test_the_fingerprint_covers_every_module_that_is_loaded(module):
     module = f"sbmlimits.{module}"
     loaded = {name for name in loaded_by(f"import {module}") if name.startswith("sbmlimits.")}
     packages = {name.rpartition(".")[0] for name in loaded}
-    assert loaded - packages <= set(dependencies(module, figures=True))
+    assert loaded - packages - {"sbmlimits.version"} <= set(dependencies(module, figures=True))

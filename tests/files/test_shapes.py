@@ -285,7 +285,7 @@ def test_only_some_pairs_in_a_list_may_have_a_weight():
     [
         lambda table: table.to_csv(index=False),
         lambda table: table.to_csv(header=False),
-        lambda table: table.to_csv(header=False, lineterminator=",\n"),
+        lambda table: table.to_csv(header=False).replace("\n", ",\n"),
         lambda table: table.to_csv(index_label="node"),
         lambda table: table.to_csv(index_label="0"),
         lambda table: pd.concat([table, table.sum().to_frame("Total").T]).to_csv(index_label="node"),

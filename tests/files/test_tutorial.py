@@ -41,7 +41,7 @@ def test_the_tutorial_runs_and_its_numbers_hold(command, tmp_path, monkeypatch, 
 
 def python_in(page):
     namespace = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[1], namespace)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1], namespace)
     return namespace
 
 

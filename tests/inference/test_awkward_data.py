@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import sbmlimits as sl
 from sbmlimits.inference.labelling._forest import forest
@@ -174,3 +175,14 @@ def test_features_that_only_identify_the_labelled_sites_are_not_trusted(count):
     wrong, expected = np.mean(runs, axis=0)
     assert wrong < 0.4  # the graph alone gives about 0.3, and the features 0.5
     assert expected > wrong - 0.05
+
+
+def test_the_answer_does_not_depend_on_the_threads_of_blas():
+    drawn, rng = sl.sample(sl.Planted(4, 0.5, 6), n=3000), np.random.default_rng(0)
+    features = np.exp(rng.normal(size=(3000, 150)) + np.eye(150)[drawn.truth])
+    answers = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            answers.append(outcome(drawn.graph, drawn.truth, np.arange(300), features)[0].posterior)
+            assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {threads}
+    pd.testing.assert_frame_equal(*answers, check_exact=True)

@@ -285,3 +285,20 @@ def test_a_value_that_a_late_import_would_lose_is_named(monkeypatch):
     with pytest.warns(UserWarning, match="late_settings.K = 0, as in its file, and not 2") as caught:
         assert sweep({"analysis": f, "x": 0}).table.y[0] == 0
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("start", ["lazy import helper", "lazy from helper import K", "lazy import between"])
+@pytest.mark.parametrize("analysis", ["f", "'mine.py:f'"])
+def test_what_is_imported_lazily_is_watched_and_its_points_are_reused(start, analysis):
+    value = {"helper": "helper.K", "K": "K", "between": "between.helper.K"}[start.split()[-1]]
+    Path("between.py").write_text("lazy import helper\n")
+    Path("mine.py").write_text(
+        f"lazy import math\n{start}\ndef f(x):\n    return {{'y': math.floor({value})}}\n"
+        "if __name__ == '__main__':\n"
+        "    import sbmlimits as sl\n"
+        "    for _ in range(2):\n"
+        f"        print(sl.sweep({{'analysis': {analysis}, 'x': 0}}, cores=1, progress=False).table.y[0])\n"
+    )
+    for k, points in ((1, 1), (1, 1), (20, 2)):
+        Path("helper.py").write_text(f"K = {k}\n")
+        assert subprocess.check_output([sys.executable, "mine.py"]).split() == [b"%d" % k] * 2 and stored() == points

@@ -84,7 +84,7 @@ def test_plot_options_and_plot_code_redraw_and_result_code_recomputes(folder, ev
     assert list(folder.table().error) == pytest.approx(list(before / 2))
     assert not figure.exists()
 
-    edit(source / "__init__.py", sl.__version__, "99.0")
+    edit(source / "version.py", sl.__version__, "99.0")
     assert folder.tabulate("b") == 1
     assert folder.table("b").attrs["package_version"] == "99.0"
 

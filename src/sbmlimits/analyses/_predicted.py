@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from sbmlimits.plotting.charts import Mark
 from sbmlimits.plotting.facets import Choice, Facets
 from sbmlimits.plotting.labels import symbol
 from sbmlimits.theory.solver import check_solvable
-
-if TYPE_CHECKING:
-    from sbmlimits.theory.transition import Thresholds
+lazy from sbmlimits.theory.transition import Thresholds
 
 
 def check_predictable(point: Point) -> None:
@@ -59,7 +56,7 @@ def hidden_setting(point: Point) -> Identity:
 
 
 @lru_cache(maxsize=4096)
-def hidden_thresholds(given: Identity) -> "Thresholds":
+def hidden_thresholds(given: Identity) -> Thresholds:
     from sbmlimits.theory.transition import thresholds
 
     point = dict(given)

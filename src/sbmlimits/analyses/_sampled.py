@@ -1,7 +1,7 @@
 """What analyses on sampled graphs share: their seeds, their draws and their cost."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sbmlimits.analyses._points import Identity, identity, model_and_side
 from sbmlimits.analyses.base import Cost, Point
@@ -9,9 +9,7 @@ from sbmlimits.errors import InputError
 from sbmlimits.fingerprint import digest
 from sbmlimits.models import build_model, side_for
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
-
-if TYPE_CHECKING:
-    from sbmlimits.graphs.sampling import Sample
+lazy from sbmlimits.graphs.sampling import Sample, observe, sample_graph
 
 
 def graph_identity(point: Point) -> Identity:
@@ -29,16 +27,12 @@ def algorithm_seed(point: Point) -> int:
 
 @lru_cache(maxsize=1)
 def _graph(graph: Identity) -> Any:
-    from sbmlimits.graphs.sampling import sample_graph
-
     _graph.cache_clear()  # frees the last graph before the next is drawn
     return sample_graph(build_model(dict(graph)), dict(graph)["n"], _seed(graph))
 
 
-def sample_at(point: Point) -> "Sample":
+def sample_at(point: Point) -> Sample:
     """The point's graph and labels. The labels' seed is the graph's, and the side information."""
-    from sbmlimits.graphs.sampling import Sample, observe
-
     model, side = model_and_side(point)
     graph, truth = _graph(graph_identity(point))
     seed = _seed(graph_identity(point), identity(point, SIDE_PARAMETERS))

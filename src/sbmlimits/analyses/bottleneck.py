@@ -8,11 +8,10 @@ from sbmlimits.models import build_side
 from sbmlimits.parameters import SIDE_PARAMETERS
 from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
+lazy from sbmlimits.theory.transition import bottleneck
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.transition import bottleneck
-
     passage = bottleneck(point["fraction"], build_side(point, 2), point["distance"])
     return {"has_transition": passage is not None} | (asdict(passage) if passage else {})
 

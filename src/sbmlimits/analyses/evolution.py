@@ -6,11 +6,10 @@ from sbmlimits.analyses.base import Analysis, Cost, Point, Result
 from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.plotting.charts import Trace, lines_or_map, map_axes
 from sbmlimits.plotting.facets import Facets
+lazy from sbmlimits.theory.evolution import density_evolution
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.evolution import density_evolution
-
     return density_evolution(
         *model_and_side(point), point.get("iterations"), point.get("informed", False), point.get("n")
     ).values()

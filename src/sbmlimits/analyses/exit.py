@@ -1,10 +1,8 @@
 """EXIT curves and staircases and, given n, the staircase measured on sampled graphs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from sbmlimits.analyses._points import model_and_side
 from sbmlimits.analyses._predicted import check_predictable, evolution_seconds
@@ -16,15 +14,12 @@ from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.plotting.facets import Facets, Series
 from sbmlimits.plotting.style import GUIDE
 from sbmlimits.theory.solver import check_use_fit
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+lazy from sbmlimits.inference import scores
+lazy from sbmlimits.inference.bp.propagation import belief_propagation
+lazy from sbmlimits.theory.exit_chart import exit_chart
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.exit_chart import exit_chart
-
     chart = exit_chart(*model_and_side(point), point.get("iterations"), point["use_fit"], point.get("n"))
     staircase = chart.staircase
     if "n" in point:
@@ -41,9 +36,6 @@ def compute(point: Point) -> Result:
 
 
 def _measure(point: Point, iterations: int | None) -> dict[str, list[float]]:
-    from sbmlimits.inference import scores
-    from sbmlimits.inference.bp.propagation import belief_propagation
-
     (model, side), drawn = model_and_side(point), sample_at(point)
     errors, informations, up_to_swap = [], [], model.has_unnamed_classes(side)
 

@@ -9,6 +9,8 @@ from sbmlimits.parameters import SIDE_PARAMETERS
 from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
 from sbmlimits.plotting.style import GUIDE
+lazy from sbmlimits.theory.gaussian import recursion_for
+lazy from sbmlimits.theory.j_fit import fit_j, j_samples
 
 
 def _with_signal(point: Point) -> Point:
@@ -19,9 +21,6 @@ def _with_signal(point: Point) -> Point:
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.gaussian import recursion_for
-    from sbmlimits.theory.j_fit import fit_j, j_samples
-
     model, side = model_and_side(_with_signal(point))
     fit = fit_j(model, side)
     variances, exact = j_samples(recursion_for(model, side), 101)

@@ -1,13 +1,13 @@
 """The shortest description of a sampled graph or of a file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from sbmlimits.analyses._points import Identity
 from sbmlimits.analyses._sampled import algorithm_seed, check_propagation, propagation_cost, sample_at
@@ -28,11 +28,14 @@ from sbmlimits.plotting.facets import Choice, Facets, Series
 from sbmlimits.plotting.labels import symbol
 from sbmlimits.plotting.network import draw_block_matrix, draw_partition, is_drawable, similar_order
 from sbmlimits.plotting.style import GUIDE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.inference.blocks.fit import fit_blocks
+lazy from sbmlimits.inference.bp.propagation import belief_propagation
+lazy from sbmlimits.inference.scores import nmi
+lazy from sbmlimits.io.joining import join_labels
+lazy from sbmlimits.io.labels import read_labels
+lazy from sbmlimits.io.reading import read_graph
+lazy from sbmlimits.theory.mdl_bounds import c_ks, c_mdl, detectability
 
 MAX_STORED_EDGES = 20_000  # they are stored only to be drawn
 _SEARCH = ("criterion", "nested", "weights_as", "degree_corrected", "method", "effort")
@@ -40,9 +43,6 @@ _READING = (*NETWORK_OPTIONS, *LABELS_OPTIONS)
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.inference.blocks.fit import fit_blocks
-    from sbmlimits.inference.scores import nmi
-
     if "graph" in point:
         graph, truth = _read(point)
         known = np.array([label is not None for label in truth])
@@ -84,12 +84,6 @@ def compute(point: Point) -> Result:
 
 def _read(point: Point) -> tuple[Graph, np.ndarray]:
     """The file's graph, and each node's known class or None."""
-    import pandas as pd
-
-    from sbmlimits.io.joining import join_labels
-    from sbmlimits.io.labels import read_labels
-    from sbmlimits.io.reading import read_graph
-
     try:
         graph, name = read_graph(point["graph"], **reading_options(point, NETWORK_OPTIONS)), point.get("truth")
         if name is None:
@@ -110,8 +104,6 @@ def _read(point: Point) -> tuple[Graph, np.ndarray]:
 
 def _partition(graph: Graph, blocks: np.ndarray, truth: np.ndarray, known: np.ndarray) -> Result:
     """A node is mismatched when its known class is not the commonest one in its block."""
-    import pandas as pd
-
     commonest = pd.Series(truth[known]).groupby(blocks[known]).agg(lambda labels: labels.mode()[0])
     mismatched = known & (truth != commonest.reindex(blocks).to_numpy())
     nodes = {"node": list(map(str, graph.nodes)), "block": blocks, "known_class": truth, "mismatched": mismatched}
@@ -120,10 +112,6 @@ def _partition(graph: Graph, blocks: np.ndarray, truth: np.ndarray, known: np.nd
 
 
 def _beside_theory(point: Point) -> Result:
-    from sbmlimits.inference.bp.propagation import belief_propagation
-    from sbmlimits.inference.scores import nmi
-    from sbmlimits.theory.mdl_bounds import c_ks, c_mdl, detectability
-
     model = build_model(point)
     result: Result = {"degree_needed": detectability(model, point["degree_corrected"]).degree_needed}
     if point["model"] == "planted":

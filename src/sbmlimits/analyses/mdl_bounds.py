@@ -9,6 +9,7 @@ from sbmlimits.parameters import MODEL_PARAMETERS
 from sbmlimits.plotting.charts import Trace, lines_or_map, map_axes
 from sbmlimits.plotting.facets import Facets
 from sbmlimits.plotting.labels import symbol
+lazy from sbmlimits.theory.mdl_bounds import b_max, c_ks, c_mdl, detectability
 
 
 def _prescribed(point: Point) -> Model | None:
@@ -24,8 +25,6 @@ def _prescribed(point: Point) -> Model | None:
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.mdl_bounds import b_max, c_ks, c_mdl, detectability
-
     model, directed = _prescribed(point), point["directed"]
     degree = model.degree if model else point["degree"]
     assert degree is not None

@@ -8,11 +8,10 @@ from sbmlimits.models import build_model, features_of
 from sbmlimits.parameters import MODEL_PARAMETERS
 from sbmlimits.plotting.charts import Trace, lines_or_map
 from sbmlimits.plotting.facets import Facets
+lazy from sbmlimits.theory.planner import plan
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.planner import plan
-
     model = build_model(point)
     features = features_of(point.get("separation"), model.groups)
     return asdict(plan(model, point["alpha"], point["target_error"], features, point.get("n")))

@@ -1,12 +1,10 @@
 """Algorithms on sampled graphs, beside what density evolution predicts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,14 +18,13 @@ from sbmlimits.parameters import MODEL_PARAMETERS, SIDE_PARAMETERS
 from sbmlimits.plotting.charts import Trace, is_shared, lines_or_map
 from sbmlimits.plotting.facets import Facets
 from sbmlimits.theory.solver import check_solvable
-
-if TYPE_CHECKING:
-    from sbmlimits.graphs.sampling import Sample
+lazy from sbmlimits.graphs.sampling import Sample
+lazy from sbmlimits.inference import baselines, scores
+lazy from sbmlimits.inference.bp.propagation import belief_propagation
+lazy from sbmlimits.theory.evolution import Evolution, density_evolution
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.inference import scores
-
     drawn = sample_at(point)
     posterior, result = _run_other(point, drawn) if "algorithm" in point else _run_propagation(point, drawn)
     result.setdefault("iterations", point.get("iterations"))  # the prediction goes by it, whichever algorithm ran
@@ -46,8 +43,6 @@ def compute(point: Point) -> Result:
 
 
 def _run_propagation(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
-    from sbmlimits.inference.bp.propagation import belief_propagation
-
     options: Result = {name: point.get(name) for name in ("iterations", "field", "degree_corrected")}
     beliefs = belief_propagation(
         drawn.graph, drawn.observed, drawn.model, drawn.side, seed=algorithm_seed(point), **options
@@ -57,8 +52,6 @@ def _run_propagation(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
 
 def _run_other(point: Point, drawn: Sample) -> tuple[np.ndarray, Result]:
     """A baseline or a user's function. It gets copies, since the next algorithm is to see the same graph."""
-    from sbmlimits.inference import baselines, scores
-
     algorithm, given = point["algorithm"], deepcopy(replace(drawn, graph=drawn.graph.changed()))
     function = algorithm if callable(algorithm) else getattr(baselines, algorithm)
     more = algorithm.asked(point["offered"], only_by_name=("iterations",)) if callable(algorithm) else {}
@@ -76,7 +69,7 @@ def _checked_answer(answer: Any, name: str, drawn: Sample) -> np.ndarray:
         answer = answer.reindex(drawn.graph.nodes)
     try:
         array = np.asarray(answer, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.zeros(())
     if array.shape not in ((n,), (n, groups)):
         found = f"an array of shape {array.shape}" if array.ndim else f"{answer!r:.60}"
@@ -113,8 +106,6 @@ def _is_heavy(point: Point) -> bool:
 @lru_cache(maxsize=4096)
 def _predictions(given: Identity) -> Result:
     """At convergence, a run that breaks the symmetry is set against `error_broken`."""
-    from sbmlimits.theory.evolution import Evolution, density_evolution
-
     point = dict(given)
     (model, side), iterations = model_and_side(point), point.get("iterations")
     try:

@@ -1,7 +1,5 @@
 """Thresholds `along` any parameter; without it, the hidden community's in lambda or, given lambda alone, in alpha."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sbmlimits.analyses._points import identity, model_and_side
@@ -15,6 +13,8 @@ from sbmlimits.plotting.charts import Trace, line_chart
 from sbmlimits.plotting.facets import Facets
 from sbmlimits.plotting.labels import symbol
 from sbmlimits.plotting.phase_diagram import phase_diagram
+lazy from sbmlimits.theory.phases import thresholds_along
+lazy from sbmlimits.theory.transition import alpha_bp, critical_point
 
 
 def _seeks_alpha(point: Point) -> bool:
@@ -31,15 +31,11 @@ def _at(point: Point, x: float) -> dict[str, Any]:
 
 
 def _along(point: Point) -> Result:
-    from sbmlimits.theory.phases import thresholds_along
-
     found = thresholds_along(lambda x: model_and_side(_at(point, x)), *read_span(point["along"])[1:], n=point.get("n"))
     return {name: getattr(found, name) for name in ("has_transition", "bp", "it", "dynamic", "continuous", "rising")}
 
 
 def compute(point: Point) -> Result:
-    from sbmlimits.theory.transition import alpha_bp, critical_point
-
     if "along" in point:
         return _along(point)
     fraction, epsilon, degree = point["fraction"], point.get("epsilon", 1.0), point.get("degree")

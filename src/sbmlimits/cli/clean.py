@@ -6,6 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from sbmlimits.cli.common import Summary
+lazy from sbmlimits.sweeps.clean import clean
+lazy from sbmlimits.sweeps.folders import Folders
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Summary:
-    from sbmlimits.sweeps.clean import clean
-    from sbmlimits.sweeps.folders import Folders
-
     with chdir(options.folder):
         cleaned = clean(Folders())
     text = f"Freed {cleaned.bytes_freed / 1e6:.2f} MB, and kept {cleaned.points_kept:,} points."

@@ -5,17 +5,20 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from sbmlimits.cli.common import add_parameters
 from sbmlimits.errors import InputError, located
 from sbmlimits.parameters import LABELS_OPTIONS, NETWORK_OPTIONS, reading_options
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
-
-    from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.io.joining import join_labels, look_alikes
+lazy from sbmlimits.io.labels import read_labels
+lazy from sbmlimits.io.reading import read_graph
+lazy from sbmlimits.io.spreadsheet import MISSING
+lazy from sbmlimits.io.writing import NETWORK_ENDINGS, set_aside, write_graph, write_table
 
 _TABLES = (".csv", ".parquet")
 _ENDINGS = {"out": (*_TABLES, ".graphml", ".gexf"), "suspects": _TABLES, "plot": (".png", ".pdf", ".svg")}
@@ -45,10 +48,8 @@ def add_network_options(parser: argparse.ArgumentParser, written: str, optional:
     add_parameters(parser.add_argument_group("reading the network (by default, as the file shows)"), NETWORK_OPTIONS)
 
 
-def read_network(options: argparse.Namespace) -> "Graph":
+def read_network(options: argparse.Namespace) -> Graph:
     """The graph that the options describe."""
-    from sbmlimits.io.reading import read_graph
-
     graph = read_graph(options.edges, **reading_options(vars(options), NETWORK_OPTIONS))
     if options.directed and not graph.directed:
         warn(f"{options.edges} states that it is undirected, so --directed has no effect")
@@ -62,13 +63,8 @@ def add_labels_options(parser: argparse.ArgumentParser, purpose: str, required: 
     add_parameters(group, LABELS_OPTIONS)
 
 
-def read_classes(
-    options: argparse.Namespace, graph: "Graph", classes_matter: bool = True
-) -> tuple["Graph", "pd.Series"]:
+def read_classes(options: argparse.Namespace, graph: Graph, classes_matter: bool = True) -> tuple[Graph, pd.Series]:
     """The graph with every node of the labels file, and each node's label or NaN, with `attrs["notes"]`."""
-    from sbmlimits.io.joining import join_labels
-    from sbmlimits.io.labels import read_labels
-
     keywords: dict[str, Any] = ({} if classes_matter else {"unlabelled": ""}) | reading_options(
         vars(options), LABELS_OPTIONS
     )
@@ -80,13 +76,11 @@ def read_classes(
     return joined, labels
 
 
-def write_answer(options: argparse.Namespace, graph: "Graph", columns: dict[str, Any], series: str) -> None:
+def write_answer(options: argparse.Namespace, graph: Graph, columns: dict[str, Any], series: str) -> None:
     """A table with a row for each node, or the network with the columns as node attributes.
 
     `series` matches the columns whose number varies, of which an earlier answer in the network may have more.
     """
-    from sbmlimits.io.writing import NETWORK_ENDINGS, set_aside, write_graph, write_table
-
     if options.out.suffix.lower() in NETWORK_ENDINGS:  # where `label` is a node's name
         named = {"class" if name == "label" else name: values for name, values in columns.items()}
         if {next(iter(named)), "confidence"} <= graph.attributes.keys():  # every answer of this kind has both
@@ -138,20 +132,18 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def counted_edges(graph: "Graph") -> str:
+def counted_edges(graph: Graph) -> str:
     return counted(graph.n_edges, "directed edge" if graph.directed else "undirected edge")
 
 
-def is_isolated(graph: "Graph") -> "np.ndarray":
+def is_isolated(graph: Graph) -> np.ndarray:
     isolated = graph.degrees == 0
     isolated[graph.indices] = False
     return isolated
 
 
-def describe_network(source: Path, graph: "Graph") -> tuple[list[str], dict[str, Any]]:
+def describe_network(source: Path, graph: Graph) -> tuple[list[str], dict[str, Any]]:
     """What was read, as lines for a person and as values for --json."""
-    import numpy as np
-
     isolated, cleaning = int(is_isolated(graph).sum()), graph.cleaning
     sides = None if graph.sides is None else np.bincount(graph.sides, minlength=2).tolist()
     nodes = counted(graph.n_nodes, "node") + (f" ({isolated:,} isolated)" if isolated else "")
@@ -169,11 +161,8 @@ def describe_network(source: Path, graph: "Graph") -> tuple[list[str], dict[str,
     return [*lines, *(f"  {note}" for note in notes)], values | vars(cleaning) | {"sides": sides, "notes": notes}
 
 
-def describe_look_alikes(names: "pd.Index", noun: str) -> list[str]:
+def describe_look_alikes(names: pd.Index, noun: str) -> list[str]:
     """Notes on names that may be slips of typing or of export, if there are any."""
-    from sbmlimits.io.joining import look_alikes
-    from sbmlimits.io.spreadsheet import MISSING
-
     alike = look_alikes(names)
     notes = [f"Names are compared as text, so {alike[0]!r} and {alike[1]!r} are different {noun}."] if alike else []
     gaps = names[names.str.lower().isin([*MISSING, "unknown", "?", "-"])]

@@ -1,7 +1,8 @@
 """`sbmlimits fit`: the groups of a network file, at every scale."""
 
 import argparse
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from sbmlimits.cli.common import Summary, add_parameters
 from sbmlimits.cli.files import (
@@ -16,10 +17,9 @@ from sbmlimits.cli.files import (
     write_answer,
 )
 from sbmlimits.parameters import SEARCH_DEFAULTS
-
-if TYPE_CHECKING:
-    from sbmlimits.graphs.graph import Graph
-    from sbmlimits.inference.blocks.fit import BlockFit
+lazy from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.inference.blocks.fit import SURE, BlockFit, fit_blocks
+lazy from sbmlimits.plotting.hierarchy import save_fit
 
 _SETTINGS = ("degree_corrected", "criterion", "nested", "weights_as", "effort", "method", "seed")
 
@@ -41,10 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Summary:
     check_outputs(options)
 
-    import numpy as np
-
-    from sbmlimits.inference.blocks.fit import SURE, fit_blocks
-
     graph = read_network(options)
     if options.labels is not None:
         graph, labels = read_classes(options, graph, classes_matter=False)
@@ -57,8 +53,6 @@ def run(options: argparse.Namespace) -> Summary:
         columns = {"block": fit.blocks, "confidence": fit.confidence.round(4)} | columns
         write_answer(options, graph, columns, r"level_\d+")
     if options.plot:
-        from sbmlimits.plotting.hierarchy import save_fit
-
         save_fit(options.plot, graph, fit.levels, fit.by_groups, fit.weights_as not in ("none", "unrelated"))
 
     sizes, counts = np.bincount(fit.blocks), [int(level.max()) + 1 for level in fit.levels]
@@ -90,7 +84,7 @@ def run(options: argparse.Namespace) -> Summary:
     return Summary("\n".join(lines), values)
 
 
-def _describe_weights(fit: "BlockFit", graph: "Graph") -> list[str]:
+def _describe_weights(fit: BlockFit, graph: Graph) -> list[str]:
     if graph.weights is None:
         return []
     sentences = {
@@ -104,7 +98,7 @@ def _describe_weights(fit: "BlockFit", graph: "Graph") -> list[str]:
     ]
 
 
-def _describe_limit(fit: "BlockFit", graph: "Graph") -> str:
+def _describe_limit(fit: BlockFit, graph: Graph) -> str:
     """How the blocks were found. By description length, they are detectable if they beat one block, or one a side."""
     halves = fit.partitions.get(2)
     by_sides = graph.sides is not None and halves is not None and len(set(zip(halves, graph.sides, strict=True))) == 2

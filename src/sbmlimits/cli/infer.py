@@ -2,7 +2,9 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from sbmlimits.cli.common import Summary, add_parameters
 from sbmlimits.cli.files import (
@@ -20,13 +22,13 @@ from sbmlimits.cli.files import (
 )
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import FEATURES_OPTIONS, reading_options
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from sbmlimits.graphs.graph import Graph
-    from sbmlimits.inference.labelling._verdict import Verdict
-    from sbmlimits.inference.labelling.infer import Labelling, Problem
+lazy from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.inference.labelling._verdict import Verdict
+lazy from sbmlimits.inference.labelling.infer import Labelling, Problem, described
+lazy from sbmlimits.io.features import read_features
+lazy from sbmlimits.io.joining import match
+lazy from sbmlimits.io.writing import write_table
+lazy from sbmlimits.plotting.network import save_labelling
 
 LISTED_CLASSES, LISTED_SUSPECTS, JSON_SUSPECTS = 8, 3, 20
 _SCALARS = (
@@ -54,10 +56,8 @@ def add_evidence_options(parser: argparse.ArgumentParser, required: bool) -> Non
     add_parameters(parser, ["seed"], seed=0)
 
 
-def read_problem(options: argparse.Namespace) -> tuple["Problem", list[str], dict[str, Any]]:
+def read_problem(options: argparse.Namespace) -> tuple[Problem, list[str], dict[str, Any]]:
     """The inputs, and what was read: as lines for a person, and as values for --json."""
-    from sbmlimits.inference.labelling.infer import Problem
-
     graph, labels = read_classes(options, read_network(options))
     if not labels.count():
         raise InputError(f"{options.labels}: it holds no labels; to find groups without labels, use sbmlimits fit")
@@ -80,13 +80,8 @@ def read_problem(options: argparse.Namespace) -> tuple["Problem", list[str], dic
     return problem, lines, values
 
 
-def _read_features(options: argparse.Namespace, graph: "Graph") -> tuple[Any, list[str]]:
+def _read_features(options: argparse.Namespace, graph: Graph) -> tuple[Any, list[str]]:
     """The rows that belong to the graph's nodes, and what was passed over."""
-    import pandas as pd
-
-    from sbmlimits.io.features import read_features
-    from sbmlimits.io.joining import match
-
     features = read_features(options.features, graph, **reading_options(vars(options), FEATURES_OPTIONS))
     if not isinstance(features, pd.DataFrame):
         return features, []
@@ -94,7 +89,7 @@ def _read_features(options: argparse.Namespace, graph: "Graph") -> tuple[Any, li
     return features if found.all() else features[found], features.attrs["notes"]
 
 
-def describe_error(found: "Labelling | Verdict", unlabelled: int) -> list[str]:
+def describe_error(found: Labelling | Verdict, unlabelled: int) -> list[str]:
     over = f"the {counted(unlabelled, 'unlabelled node')}" if unlabelled else "all nodes, without their own labels"
     low, high = found.error_interval
     return [
@@ -106,9 +101,6 @@ def describe_error(found: "Labelling | Verdict", unlabelled: int) -> list[str]:
 
 def run(options: argparse.Namespace) -> Summary:
     check_outputs(options)
-
-    from sbmlimits.inference.labelling.infer import described
-    from sbmlimits.io.writing import write_table
 
     problem, lines, values = read_problem(options)
     graph, found = problem.graph, described(problem, problem.estimator.estimate(problem.labels, problem.known))
@@ -127,8 +119,6 @@ def run(options: argparse.Namespace) -> Summary:
     if options.suspects:
         write_table(dict(found.suspects), options.suspects)
     if options.plot:
-        from sbmlimits.plotting.network import save_labelling
-
         ringed = graph.nodes.get_indexer(doubted["node"])
         save_labelling(options.plot, graph.undirected(), best, list(classes), confidence, ringed)
 
@@ -148,7 +138,7 @@ def run(options: argparse.Namespace) -> Summary:
     return Summary("\n".join(lines), values)
 
 
-def _describe_answer(found: "Labelling", doubted: "pd.DataFrame", alpha_given: bool) -> list[str]:
+def _describe_answer(found: Labelling, doubted: pd.DataFrame, alpha_given: bool) -> list[str]:
     sizes = found.sizes.sort_values(ascending=False, kind="stable")
     shares = [f"{name!r} {share:.1%}" for name, share in sizes.head(LISTED_CLASSES).items()]
     shares += [f"and {len(sizes) - LISTED_CLASSES:,} more"] * (len(sizes) > LISTED_CLASSES)

@@ -8,6 +8,7 @@ from sbmlimits.atomic import replacing
 from sbmlimits.cli.common import Summary
 from sbmlimits.errors import InputError
 from sbmlimits.pipeline.bundle import BUNDLE
+lazy from sbmlimits.sweeps.config import DEFAULT_CONFIG
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Summary:
-    from sbmlimits.sweeps.config import DEFAULT_CONFIG
-
     path = options.folder / DEFAULT_CONFIG
     if path.exists():
         raise InputError(f"{path} exists already, and was left as it is")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from sbmlimits import __version__
 from sbmlimits.errors import InputError
 from sbmlimits.startup import rare_collections
+from sbmlimits.version import __version__
 
 COMMANDS = {
     "predict": "predict the error of belief propagation for a model",

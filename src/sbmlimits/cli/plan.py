@@ -8,6 +8,8 @@ from sbmlimits.cli.common import GAUSSIAN_CAVEAT, Summary, add_model_and_side, a
 from sbmlimits.cli.files import add_network_options
 from sbmlimits.cli.infer import add_evidence_options
 from sbmlimits.errors import InputError
+lazy from sbmlimits.models import build_model, features_of
+lazy from sbmlimits.theory.planner import plan
 
 _MEASURES = {
     "error": "The error is the share of all nodes, labelled ones included, that end in the wrong class.",
@@ -29,9 +31,6 @@ def run(options: argparse.Namespace) -> Summary:
         raise InputError("give a network as EDGES --labels FILE, or describe one with --model and --alpha")
     for name in (name for name in ("labels", "features", "shares", "out", "plot") if getattr(options, name)):
         raise InputError(f"--{name} goes with a network file, not with --model")
-
-    from sbmlimits.models import build_model, features_of
-    from sbmlimits.theory.planner import plan
 
     model = build_model(vars(options))
     features = features_of(options.separation, model.groups)

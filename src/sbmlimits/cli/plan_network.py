@@ -9,6 +9,9 @@ from sbmlimits.cli.files import check_outputs, describe_outputs
 from sbmlimits.cli.infer import describe_error, read_problem
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MODEL_PARAMETERS
+lazy from sbmlimits.io.writing import write_table
+lazy from sbmlimits.learning import Curve
+lazy from sbmlimits.plotting.learning_curve import save_learning_curve
 
 
 def run(options: argparse.Namespace) -> Summary:
@@ -22,9 +25,6 @@ def run(options: argparse.Namespace) -> Summary:
     if options.out and options.out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out {options.out} must end with .csv or .parquet")
     check_outputs(options)
-
-    from sbmlimits.io.writing import write_table
-    from sbmlimits.learning import Curve
 
     problem, lines, values = read_problem(options)
     curve, target = Curve(problem), options.target_error
@@ -72,8 +72,6 @@ def run(options: argparse.Namespace) -> Summary:
         if options.out:
             write_table(dict(table), options.out)
         if options.plot:
-            from sbmlimits.plotting.learning_curve import save_learning_curve
-
             save_learning_curve(options.plot, table, target)
         lines.append(describe_outputs(options, advice=""))
     answer = {"labels_needed": likely, "labels_interval": [fewest, surely], "most_labels": most, "method": method}

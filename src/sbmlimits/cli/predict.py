@@ -3,6 +3,9 @@
 import argparse
 
 from sbmlimits.cli.common import GAUSSIAN_CAVEAT, Summary, add_model_and_side, add_parameters
+lazy from sbmlimits.models import build_model, build_side
+lazy from sbmlimits.theory.evolution import density_evolution
+lazy from sbmlimits.theory.phases import phase
 
 _PHASES = {
     "easy": "belief propagation finds the classes, and no algorithm does better",
@@ -18,10 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Summary:
-    from sbmlimits.models import build_model, build_side
-    from sbmlimits.theory.evolution import density_evolution
-    from sbmlimits.theory.phases import phase
-
     model = build_model(vars(options))
     side = build_side(vars(options), model.groups)
     found = None if options.iterations is not None else phase(model, side, options.n, options.seed)

@@ -12,6 +12,12 @@ from pathlib import Path
 from sbmlimits.cli.common import Summary
 from sbmlimits.errors import InputError, located, suggestion
 from sbmlimits.sweeps.folders import Folders
+lazy from sbmlimits.pipeline import slurm
+lazy from sbmlimits.pipeline.bundle import BUNDLE, snakefile
+lazy from sbmlimits.pipeline.planning import FILE_KEY
+lazy from sbmlimits.sweeps.config import DEFAULT_CONFIG, parse_config, top_level
+lazy from sbmlimits.sweeps.published import Published
+lazy from sbmlimits.sweeps.yaml_file import read_yaml, section
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,11 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Summary:
-    from sbmlimits.pipeline.planning import FILE_KEY
-    from sbmlimits.sweeps.config import DEFAULT_CONFIG, parse_config, top_level
-    from sbmlimits.sweeps.published import Published
-    from sbmlimits.sweeps.yaml_file import read_yaml, section
-
     arguments = list(options.arguments)
     named = [argument for position, argument in enumerate(arguments) if _is_config(argument, position)]
     if len(named) + bool(options.configfile) > 1:
@@ -73,9 +74,6 @@ def run(options: argparse.Namespace) -> Summary:
 
 def _where_to_run(options: argparse.Namespace) -> list[str]:
     """The Snakefile, the profile, and how many jobs a cluster takes."""
-    from sbmlimits.pipeline import slurm
-    from sbmlimits.pipeline.bundle import BUNDLE, snakefile
-
     on_slurm, resources = options.slurm or options.executor == "slurm", list(options.default_resources)
     if on_slurm:
         slurm.check_options(options.arguments)

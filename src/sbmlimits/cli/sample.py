@@ -5,12 +5,18 @@ import json
 from pathlib import Path
 from typing import Any
 
+lazy import numpy as np
+lazy import pyarrow as pa
+
 from sbmlimits.atomic import replacing
 from sbmlimits.cli.common import Summary, add_model_and_side, add_parameters
 from sbmlimits.cli.files import check_output, counted, counted_edges, is_isolated, path, warn
 from sbmlimits.errors import InputError
 from sbmlimits.fingerprint import file_digest
 from sbmlimits.parameters import MODEL_PARAMETERS
+lazy from sbmlimits.graphs.sampling import sample
+lazy from sbmlimits.io.writing import write_table
+lazy from sbmlimits.models import build_model, build_side
 
 TABLES = ("edges.csv", "labels.csv", "truth.csv")
 FEATURES = "features.csv"
@@ -32,7 +38,7 @@ def _earlier_files(folder: Path) -> tuple[set[str], bool]:
     try:
         record = dict(json.loads((folder / RECORD).read_bytes()))
         digests = dict(record.get("digests", {}))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return set(), True
     if not {"model", "n", "seed"} <= record.keys():
         return set(), True
@@ -54,13 +60,6 @@ def run(options: argparse.Namespace) -> Summary:
             raise InputError(
                 f"{options.out / name} is not from an earlier sample, or was changed; move it, or choose another --out"
             )
-
-    import numpy as np
-    import pyarrow as pa
-
-    from sbmlimits.graphs.sampling import sample
-    from sbmlimits.io.writing import write_table
-    from sbmlimits.models import build_model, build_side
 
     model = build_model(vars(options))
     if model.degree is None:

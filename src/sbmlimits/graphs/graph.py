@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import csr_array
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs._adjacency import adjacency
 from sbmlimits.graphs._weights import merged_weights
 from sbmlimits.models.block_models import MAX_EDGES
 from sbmlimits.parameters import MAX_NODES
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -77,9 +75,8 @@ class Graph:
                 f"indptr must rise from 0 to len(indices) in {len(nodes) + 1} entries, one more than nodes"
             )
         sources = np.repeat(np.arange(len(nodes), dtype=np.int32), np.diff(indptr))
-        if not all(
-            map(np.array_equal, adjacency(sources, indices, len(nodes), bool(self.directed)), (indptr, indices))
-        ):
+        rebuilt = adjacency(sources, indices, len(nodes), bool(self.directed))
+        if not all(map(np.array_equal, rebuilt, (indptr, indices), strict=True)):
             raise InputError(
                 "each row must be sorted and free of loops and repeats, and an undirected edge must be in the rows "
                 "of both its ends; Graph.from_edges builds that from any list of edges"
@@ -93,7 +90,7 @@ class Graph:
         if self.sides is not None:
             self._set(sides=self.with_sides(self.sides).sides)
 
-    def _set(self, **values: Any) -> "Graph":
+    def _set(self, **values: Any) -> Graph:
         for name, value in values.items():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
@@ -101,15 +98,15 @@ class Graph:
         return self
 
     @classmethod
-    def unchecked(cls, indptr: np.ndarray, indices: np.ndarray, nodes: pd.Index, directed: bool) -> "Graph":
+    def unchecked(cls, indptr: np.ndarray, indices: np.ndarray, nodes: pd.Index, directed: bool) -> Graph:
         """For rows that `adjacency` has just made."""
         return object.__new__(cls)._set(indptr=indptr, indices=indices, nodes=nodes, directed=directed, attributes={})
 
-    def changed(self, **values: Any) -> "Graph":
+    def changed(self, **values: Any) -> Graph:
         """As `dataclasses.replace`, for values that are known to be valid."""
         return object.__new__(Graph)._set(**{entry.name: getattr(self, entry.name) for entry in fields(self)} | values)
 
-    def noting(self, notes: Sequence[str]) -> "Graph":
+    def noting(self, notes: Sequence[str]) -> Graph:
         return self.changed(cleaning=replace(self.cleaning, notes=(*notes, *self.cleaning.notes)))
 
     @classmethod
@@ -120,7 +117,7 @@ class Graph:
         nodes: pd.Index | Sequence[Any] | int,
         directed: bool = False,
         weights: ArrayLike | None = None,
-    ) -> "Graph":
+    ) -> Graph:
         """The graph with edges between these positions in `nodes` (their ids, or how many there are).
 
         Repeated rows add up. An undirected edge that is listed both ways is one edge: with equal weights it has that
@@ -149,7 +146,7 @@ class Graph:
                 graph = graph.changed(weights=merged)
         return graph.changed(cleaning=cleaning, loops=loops)
 
-    def with_sides(self, sides: ArrayLike) -> "Graph":
+    def with_sides(self, sides: ArrayLike) -> Graph:
         """The same graph as a two-mode network, with 0 or 1 for each node."""
         values = np.asarray(sides)
         if values.shape != (self.n_nodes,) or not np.isin(values, (0, 1)).all():
@@ -178,7 +175,7 @@ class Graph:
         once = slice(None) if self.directed else sources < self.indices
         return sources[once], self.indices[once]
 
-    def undirected(self) -> "Graph":
+    def undirected(self) -> Graph:
         """The same graph with directions ignored, as `from_edges` would merge them."""
         if not self.directed:
             return self
@@ -194,10 +191,8 @@ class Graph:
         rows = {name: getattr(merged, name) for name in ("indptr", "indices", "weights", "directed")}
         return self.changed(**rows, cleaning=replace(self.cleaning, repeated_edges=repeated))
 
-    def to_scipy(self, weighted: bool = False) -> "csr_array":
+    def to_scipy(self, weighted: bool = False) -> csr_array:
         """The adjacency matrix, with rows in the order of `nodes`: of ones or, if `weighted`, of the weights."""
-        from scipy.sparse import csr_array
-
         shape = (self.n_nodes, self.n_nodes)
         if not weighted or self.weights is None:
             return csr_array((np.ones(len(self.indices)), self.indices.copy(), self.indptr.copy()), shape=shape)

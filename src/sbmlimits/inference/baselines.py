@@ -1,9 +1,13 @@
 """Simple algorithms to set beside belief propagation. Each has the signature of a user's own."""
 
 from typing import Any
+lazy import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.cluster.vq import kmeans2, vq
+lazy from scipy.sparse import diags_array
+lazy from scipy.sparse.linalg import eigsh
 
 from sbmlimits.inference.bp.evidence import observed_evidence
 from sbmlimits.inference.scores import best_match
@@ -57,9 +61,6 @@ def bethe_hessian(
 
 
 def _lowest_vectors(adjacency: Any, positive: int, negative: int, rng: np.random.Generator) -> np.ndarray:
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import eigsh
-
     degrees, found = adjacency.sum(axis=1), []
     r = np.sqrt(max(degrees @ degrees / max(degrees.sum(), 1) - 1, 2))
     for sign, count in ((1, positive), (-1, negative)):
@@ -75,10 +76,6 @@ def _lowest_vectors(adjacency: Any, positive: int, negative: int, rng: np.random
 
 
 def kmeans(points: np.ndarray, groups: int, rng: np.random.Generator) -> np.ndarray:
-    import warnings
-
-    from scipy.cluster.vq import kmeans2, vq
-
     some = points[rng.permutation(len(points))[:_KMEANS_SAMPLE]]
     some = some + rng.normal(0, 1e-9, some.shape)  # k-means++ needs as many distinct points as clusters
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of an empty cluster

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import linear_sum_assignment
 
 from sbmlimits.compiled import kernel
 from sbmlimits.errors import InputError
@@ -59,8 +60,6 @@ def best_match(agreement: np.ndarray) -> np.ndarray:
     favourites = agreement.argmax(axis=1)
     if len(set(favourites.tolist())) == len(favourites):  # the usual case, which spares a slow import
         return favourites
-    from scipy.optimize import linear_sum_assignment
-
     return linear_sum_assignment(agreement, maximize=True)[1]
 
 

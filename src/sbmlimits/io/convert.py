@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import block_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from sbmlimits.errors import InputError, suggestion
 from sbmlimits.graphs.graph import Graph
@@ -100,9 +102,6 @@ def finished(graph: Graph, reading: Reading) -> Graph:
 
 def _two_colours(graph: Graph) -> np.ndarray:
     """In the double cover, a node of a two-mode network is apart from its own copy."""
-    from scipy.sparse import block_array
-    from scipy.sparse.csgraph import connected_components
-
     links = graph.to_scipy()
     parts = connected_components(block_array([[None, links], [links, None]]), directed=False)[1]
     return parts[: graph.n_nodes] > parts[graph.n_nodes :]

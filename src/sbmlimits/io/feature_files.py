@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from scipy.sparse import csr_array, issparse
 
 from sbmlimits.errors import InputError, suggestion
 from sbmlimits.graphs.graph import Graph
@@ -140,8 +141,6 @@ def _one_per_node(features: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def from_arrays(data: bytes, ending: str, graph: Graph | None, reading: Reading) -> Any:
-    from scipy.sparse import csr_array, issparse
-
     if ending in (".npz", ".npy"):
         matrix = _chosen(matrices.load_arrays(data), reading)
     else:

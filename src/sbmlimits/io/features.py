@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csc_array, csr_array, hstack, issparse
 
 from sbmlimits.errors import InputError, located
 from sbmlimits.graphs.graph import Graph
@@ -14,9 +15,6 @@ from sbmlimits.io.feature_files import FeatureReading, from_arrays, from_table
 from sbmlimits.io.files import PathLike, load
 from sbmlimits.io.joining import known_ids, match, misspelling
 from sbmlimits.parameters import checked
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _MOST_DENSE_INDICATORS = 1 << 22  # cells; more are stored sparsely, if they outnumber the other columns
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")  # as pandas calls columns of objects
@@ -32,7 +30,7 @@ def read_features(
     skip_rows: int = 0,
     encoding: str = "utf-8",
     sheet: str | None = None,
-) -> "pd.DataFrame | np.ndarray | csr_array":
+) -> pd.DataFrame | np.ndarray | csr_array:
     """Each node's features, from a table in text, parquet or a workbook, or from a matrix in .npz, .npy or .mtx.
 
     Parameters
@@ -69,15 +67,13 @@ def read_features(
         return features
 
 
-def feature_matrix(graph: Graph, features: Any, *, listed: int | None = None) -> "np.ndarray | csr_array":
+def feature_matrix(graph: Graph, features: Any, *, listed: int | None = None) -> np.ndarray | csr_array:
     """The features in float32, with a row for each of `graph.nodes`. It may share memory with `features`.
 
     A DataFrame, Series or dict is by node. The rows of anything else follow `graph.nodes`, or its first `listed`.
     Numbers, booleans and times come first, a column each, and then an indicator for each category that nodes share.
     A missing number is NaN, but a node that sparse input lacks has zeros there, as NaN would fill its row.
     """
-    from scipy.sparse import issparse
-
     if isinstance(features, Mapping) and not issparse(features):
         features = _as_table(list(features.values())).set_axis(pd.Index(list(features), tupleize_cols=False))
     if isinstance(features, pd.Series):
@@ -119,8 +115,6 @@ def _as_table(rows: list[Any]) -> pd.DataFrame:
 
 def _as_rows(features: Any) -> Any:
     """A matrix of numbers, dense or sparse, or else a DataFrame."""
-    from scipy.sparse import issparse
-
     if isinstance(features, list | tuple | range):
         return _as_table(list(features))
     if isinstance(features, pd.api.extensions.ExtensionArray | np.ma.MaskedArray) and features.ndim <= 2:
@@ -169,9 +163,7 @@ def _unmatched(graph: Graph, ids: pd.Index, positions: np.ndarray) -> list[str]:
     return notes
 
 
-def _encoded(graph: Graph, table: pd.DataFrame, positions: np.ndarray) -> "np.ndarray | csr_array":
-    from scipy.sparse import csr_array, hstack
-
+def _encoded(graph: Graph, table: pd.DataFrame, positions: np.ndarray) -> np.ndarray | csr_array:
     if (positions < 0).any():
         table, positions = table[positions >= 0], positions[positions >= 0]
     kinds = list(table.dtypes)
@@ -203,7 +195,7 @@ def _encoded(graph: Graph, table: pd.DataFrame, positions: np.ndarray) -> "np.nd
     return np.hstack([matrix, rest.toarray()])
 
 
-def _typed(column: pd.Series) -> "np.ndarray | pd.Categorical":
+def _typed(column: pd.Series) -> np.ndarray | pd.Categorical:
     """A column that is not plainly numbers, as numbers or as categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pd.Categorical(column)
@@ -220,25 +212,21 @@ def _typed(column: pd.Series) -> "np.ndarray | pd.Categorical":
         return ((times - times.min()) if kind.startswith("date") else times).dt.total_seconds().to_numpy() / 86_400
     try:
         codes, values = pd.factorize(column.mask(column.isin([""])))
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(f"each cell of feature {column.name!r} must be one number or category, not a list") from None
     return pd.Categorical.from_codes(codes, pd.RangeIndex(len(values)))
 
 
-def _indicators(codes: np.ndarray) -> "csr_array":
+def _indicators(codes: np.ndarray) -> csr_array:
     """A category that one node holds says nothing about any other, and a column of names would have n of them."""
-    from scipy.sparse import csr_array
-
     shared = np.append(np.bincount(codes[codes >= 0]) > 1, False)  # the last is for code -1, which is missing
     rows = np.flatnonzero(shared[codes])
     columns = (shared.cumsum() - 1)[codes[rows]]
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(codes), shared.sum()))
 
 
-def _from_sparse_columns(table: pd.DataFrame) -> "csr_array":
+def _from_sparse_columns(table: pd.DataFrame) -> csr_array:
     """pandas' own conversion takes every fill value for 0, or refuses it."""
-    from scipy.sparse import csc_array
-
     rows, values = [], []
     for _, column in table.items():
         array: Any = column.array
@@ -251,8 +239,6 @@ def _from_sparse_columns(table: pd.DataFrame) -> "csr_array":
 
 
 def _single_precision(matrix: Any) -> Any:
-    from scipy.sparse import csr_array
-
     with np.errstate(over="ignore"):  # what overflows is refused as infinite
         if isinstance(matrix, np.ndarray):
             return np.ascontiguousarray(matrix, np.float32)
@@ -276,8 +262,6 @@ def _refuse_infinity(matrix: Any, nodes: pd.Index, names: Sequence[Any] | pd.Ind
 
 def _placed(matrix: Any, positions: np.ndarray, count: int) -> Any:
     """A matrix of `count` rows that has these at `positions`."""
-    from scipy.sparse import csr_array
-
     if np.array_equal(positions, np.arange(count)):
         return matrix
     if isinstance(matrix, np.ndarray):

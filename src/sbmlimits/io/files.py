@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy from python_calamine import CalamineError, CalamineWorkbook
 
 from sbmlimits.errors import InputError, suggestion
 from sbmlimits.io.options import Reading, question
@@ -71,8 +72,6 @@ def _part(names: list[str], what: str, reading: Reading) -> str:
 
 def _sheet_as_text(data: bytes, reading: Reading) -> bytes:
     """So that one set of rules finds the table, whatever holds it."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+lazy import networkx
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
@@ -27,8 +28,6 @@ _MIXED = ("it mixes directed and undirected edges", "--no-directed to ignore all
 
 
 def read_gml(text: bytes, reading: Reading) -> Graph:
-    import networkx
-
     text = _GML_NUMBER.sub(lambda m: m[1] + b".0" + m[2] if m[1] else m[3].upper() if m[3] else m[0], text)
     start = GML_START.match(text)
     if start is None:
@@ -52,8 +51,6 @@ def _under_text_ids(graph: Graph) -> Graph:
 
 def read_xml(data: bytes, reading: Reading) -> Graph:
     """GraphML or GEXF. `directed` counts only if the file states no direction."""
-    import networkx
-
     name = "GEXF" if reading.format == "gexf" else "GraphML"
     try:
         root = _checked_tree(data, name, reading)
@@ -151,7 +148,7 @@ def read_pajek(text: bytes, reading: Reading) -> Graph:
                 links += [(matrix_row, at, float(cell)) for at, cell in enumerate(cells, first) if float(cell)]
             else:
                 raise ValueError
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise InputError(f"cannot read {Row(number, cells)} as Pajek, under {section or 'no heading'}") from None
         if section.startswith(("*edges", "*arcs")) and not line.lstrip().startswith("*"):
             directions.add(section.startswith("*arcs"))

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from scipy.io import mminfo, mmread
+lazy from scipy.sparse import coo_array, csr_array, load_npz
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
@@ -26,8 +28,6 @@ def from_matrix(
     matrix: Any, reading: Reading, row_ids: pd.Index | None = None, column_ids: pd.Index | None = None
 ) -> Graph:
     """An edge for each entry that is not 0. A square matrix is undirected if symmetric, and any other is two-mode."""
-    from scipy.sparse import coo_array
-
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"a matrix has two dimensions and holds real numbers, not {matrix.ndim} and {matrix.dtype}")
     if max(matrix.shape) > MAX_DECLARED_NODES:
@@ -199,8 +199,6 @@ def read_text_matrix(text: Text, reading: Reading) -> Graph:
 
 def load_matrix_market(text: bytes) -> tuple[Any, str]:
     """The matrix, sparse or dense as it is stored, and the symmetry that its header declares."""
-    from scipy.io import mminfo, mmread
-
     text = re.sub(rb"\r\n?", b"\n", text).strip() + b"\n"
     try:
         rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(text))
@@ -224,8 +222,6 @@ def read_matrix_market(text: bytes, reading: Reading) -> Graph:
 
 def load_arrays(data: bytes) -> dict[str, Any]:
     """The arrays of a .npy or .npz file, with the parts of each sparse matrix put together."""
-    from scipy.sparse import csr_array, load_npz
-
     try:
         content = np.load(io.BytesIO(data), allow_pickle=False)
         if isinstance(content, np.ndarray):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow import parquet
 
 from sbmlimits.errors import InputError
 from sbmlimits.io.names import ROW_NUMBER, TOTAL, is_named, kind_of, position, roles, twins, usual_columns
@@ -69,8 +70,6 @@ class Table:
 
 
 def from_parquet(data: bytes) -> Table:
-    from pyarrow import parquet
-
     try:
         table = parquet.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
     except (pa.ArrowException, OSError) as error:

@@ -12,6 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
+lazy import networkx
+lazy from pyarrow import parquet
 
 from sbmlimits.atomic import replacing
 from sbmlimits.errors import InputError
@@ -31,8 +33,6 @@ def write_table(columns: Mapping[str, Any], path: Path) -> None:
     table = pa.table(dict(columns))
     with replacing(path) as temporary:
         if path.suffix.lower() == ".parquet":
-            from pyarrow import parquet
-
             parquet.write_table(table, temporary)
         else:
             _write_csv(table, temporary)
@@ -68,8 +68,6 @@ def write_graph(graph: Any, path: str | os.PathLike[str], attributes: Mapping[st
     >>> sl.read_graph("path.gexf").attributes["block"].tolist()
     [0, 0, 1]
     """
-    import networkx
-
     graph, path = as_graph(graph), Path(path)
     if path.suffix.lower() not in NETWORK_ENDINGS:
         raise InputError(f"{path} must end with .graphml or .gexf")

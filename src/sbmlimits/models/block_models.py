@@ -109,12 +109,12 @@ class Model:
         looks, count = side_for(self.groups, side).profiles(), 0
         couplings = [coupling / coupling.max() for coupling in self.couplings()] if self.degree else []
         while (found := np.unique(looks.round(9), axis=0, return_inverse=True)[1].ravel()).max() >= count:
-            count = found.max() + 1
+            count = int(found.max()) + 1
             shares = np.eye(count)[found] * self.sizes[:, None]
             looks = np.column_stack([found, *(coupling @ shares for coupling in couplings)])
         return found
 
-    def within_sides(self) -> "Model":
+    def within_sides(self) -> Model:
         """What is left to find once a two-mode model's sides are known, as they are from any connected graph."""
         return self
 

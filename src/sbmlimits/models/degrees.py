@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import gammaln, logsumexp
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
 
@@ -16,7 +17,7 @@ class PowerLaw:
     cutoff: float
 
     @classmethod
-    def of_graph(cls, exponent: float, degree: float, n: float | None) -> "PowerLaw":
+    def of_graph(cls, exponent: float, degree: float, n: float | None) -> PowerLaw:
         """Cut off at sqrt(n / degree), where edges between hubs would begin to repeat; without `n`, not at all."""
         return cls(exponent, math.inf if n is None else max(math.sqrt(n / degree), 1 + 1e-9))
 
@@ -35,8 +36,6 @@ class PowerLaw:
 
     def log_degree_law(self, degrees: np.ndarray, mean_degree: float) -> np.ndarray:
         """ln P(k), the integral of Poisson(k; rate x) over u = ln x, by quadrature around its one peak."""
-        from scipy.special import gammaln, logsumexp
-
         rate, top = max(mean_degree, 1e-12) / self.mean, math.log(self.cutoff)
         slope = degrees[:, None] + 1 - self.exponent
         peak = np.clip(np.log(np.maximum(slope, 1e-300) / rate), 0, top)

@@ -43,7 +43,7 @@ class SideInfo:
                 raise InputError(f"side needs a row per class that sums to 1, but row {row} sums to {total:.7g}")
         self._set(len(rows), rows / totals)
 
-    def _set(self, groups: int, *parts: Any) -> "SideInfo":
+    def _set(self, groups: int, *parts: Any) -> SideInfo:
         self.groups, self.parts = groups, parts
         self.matrices: list[np.ndarray] = [part for part in parts if not isinstance(part, float)]
         self.separation = math.hypot(*(part for part in parts if isinstance(part, float)))
@@ -52,7 +52,7 @@ class SideInfo:
         return self
 
     @classmethod
-    def noisy(cls, alpha: float, epsilon: float = 1.0, groups: int = 2) -> "SideInfo":
+    def noisy(cls, alpha: float, epsilon: float = 1.0, groups: int = 2) -> SideInfo:
         """A label revealed with probability `epsilon`, and then wrong with probability `alpha`.
 
         Symbol k reports class k, and the last symbol is "not revealed". A wrong label is uniform over the others.
@@ -64,11 +64,11 @@ class SideInfo:
         return object.__new__(cls)._set(groups, matrix)
 
     @classmethod
-    def gaussian(cls, separation: float, groups: int = 2) -> "SideInfo":
+    def gaussian(cls, separation: float, groups: int = 2) -> SideInfo:
         """A normal vector of unit variance, whose class means lie `separation` apart: (separation / sqrt 2) e_s."""
         return object.__new__(cls)._set(checked_groups(groups), checked("separation", separation))
 
-    def __and__(self, other: "SideInfo") -> "SideInfo":
+    def __and__(self, other: SideInfo) -> SideInfo:
         if not isinstance(other, SideInfo):
             return NotImplemented
         if other.groups != self.groups:

@@ -27,6 +27,7 @@ from sbmlimits.sweeps.study import Study
 from sbmlimits.sweeps.table import build_tables
 from sbmlimits.threads import at_most
 from sbmlimits.usercode.functions import NamedFunction
+lazy from sbmlimits.pipeline.report import write_figure
 
 _MARK = ".unfinished"  # Snakemake would remove an empty folder, which `clean` takes for giving the study up
 _SHELLS = ("bash", "sh", "dash", "zsh", "cmd.exe", "bash.exe")
@@ -72,8 +73,6 @@ def _publish(published: Published, store: Store, spec: dict[str, Any]) -> None:
     study, output = published.study, spec["output"]
     with published.writing(output, spec["config"]) as paths:
         if output == FIGURE:
-            from sbmlimits.pipeline.report import write_figure
-
             write_figure(published, paths)
             print(f"{study.name}: wrote {published.folder}/", file=sys.stderr)
         else:
@@ -110,7 +109,7 @@ def main(spec_path: str, log_path: str, *batch: str) -> int:
     # A cluster's time limit arrives as SIGTERM; leaving by an exception saves the finished points.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        log.write_text(f"{place}: a job crashed, or was killed for want of memory or time.", encoding="utf-8")
+        log.write_text(f"{place}: a job crashed, or was killed for want of memory or time.")
         with suppress(psutil.Error):
             _end_with_the_run()
         if published.study.store_name != spec["store"]:
@@ -131,7 +130,7 @@ def main(spec_path: str, log_path: str, *batch: str) -> int:
         message = f"{place}: {error!r}"
     with suppress(OSError):  # the disk may be full
         print(message, end="\n" * bool(message), file=sys.stderr)
-        log.write_text(message, encoding="utf-8")
+        log.write_text(message)
     return bool(message)
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
+lazy import yaml
 
 from sbmlimits.atomic import replacing
 from sbmlimits.errors import InputError, located
@@ -29,6 +30,7 @@ from sbmlimits.sweeps.folders import Folders
 from sbmlimits.sweeps.published import FIGURE, PNG, Published, files_of
 from sbmlimits.sweeps.study import Study
 from sbmlimits.sweeps.yaml_file import plain_values, read_yaml
+lazy from sbmlimits.sweeps.store import Store
 
 FILE_KEY = "studies_file"  # names a config that Snakemake is not to read, here or in any queued job
 RULES = ("all", "compute_points", "collect_table", "draw_figure")
@@ -243,7 +245,7 @@ class Sweeps:
     def recall_errors(self) -> None:
         """End with the causes, which would otherwise have scrolled away."""
         logs = (log for log in sorted(self.folders.runs.rglob("*.log")) if log.stat().st_mtime >= self._started)
-        causes = dict.fromkeys(filter(None, (log.read_text(encoding="utf-8") for log in logs)))
+        causes = dict.fromkeys(filter(None, (log.read_text() for log in logs)))
         lines = ["", "sbmlimits: the run failed or was stopped.", *(causes or ["The cause is above."])]
         print(*lines, "Finished points are kept; the same command resumes.", sep="\n", file=sys.stderr)
 
@@ -255,11 +257,9 @@ def own_conda_environment(_: Any) -> str | None:
 
 @cache
 def _as_snakemake_reads(file: Path) -> Any:
-    import yaml
-
     try:
         return yaml.safe_load(file.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError):
+    except OSError, ValueError, yaml.YAMLError:
         return None
 
 
@@ -275,8 +275,6 @@ def _read_plan(path: Path) -> dict[str, Any]:
 def _held(study: Study, store: Path) -> set[str]:
     if not store.is_dir():  # spares a first run the import
         return set()
-    from sbmlimits.sweeps.store import Store
-
     return Store(store).held(study.keys)
 
 

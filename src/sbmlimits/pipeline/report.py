@@ -8,6 +8,8 @@ from typing import Any
 import yaml
 
 from sbmlimits.sweeps.published import FIGURE, PDF, PNG, PREVIEW, Published
+lazy from sbmlimits.plotting.style import save
+lazy from sbmlimits.sweeps.results import Results, read_tables
 
 _PREVIEW_ROWS = 200
 _PAGE = """<!doctype html><meta charset="utf-8"><title>{name}</title>
@@ -18,15 +20,12 @@ tr:nth-child(even){{background:#f2f2f2}}</style>
 
 def write_figure(published: Published, paths: dict[str, Path]) -> None:
     """Draw from the published tables."""
-    from sbmlimits.plotting.style import save
-    from sbmlimits.sweeps.results import Results, read_tables
-
     recorded, tables = read_tables(published.folder)
     results = Results(replace(recorded, plot=published.study.plot), tables)
     shown = results.table.head(_PREVIEW_ROWS).drop(columns="point").dropna(axis="columns", how="all")
     markup = shown.to_html(index=False, border=0, na_rep="", float_format="{:.6g}".format)
     page = _PAGE.format(name=html.escape(recorded.name), shown=len(shown), rows=len(results.table), table=markup)
-    paths[PREVIEW].write_text(page, encoding="utf-8")
+    paths[PREVIEW].write_text(page)
     figure = results.draw(None, {}, None)
     for name in (PNG, PDF):
         save(figure, paths[name])

@@ -23,6 +23,6 @@ def default_account() -> str | None:
     query = ["sacctmgr", "--noheader", "--parsable2", "show", "user", getpass.getuser(), "format=DefaultAccount"]
     try:
         found = subprocess.run(query, capture_output=True, text=True, timeout=30, check=True).stdout.split()
-    except (OSError, subprocess.SubprocessError):  # a cluster without accounting
+    except OSError, subprocess.SubprocessError:  # a cluster without accounting
         return None
     return found[0] if found else None

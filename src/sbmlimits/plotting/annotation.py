@@ -1,20 +1,17 @@
 """A figure's words: axis labels, legend, title and footer, on a figure of our own or on the caller's Axes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+lazy import matplotlib as mpl
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
 
 from sbmlimits.errors import InputError
 from sbmlimits.plotting.style import FONT_SIZE, GUIDE, is_users, literal, typeset_powers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.lines import Line2D
 
 _OURS = "sbmlimits"  # marks a label as written here, and not by the caller
 _DISTINCT_COLOURS = 7  # more series than this get an ordered ramp
@@ -39,8 +36,6 @@ class Annotation:
 
     def colours(self, count: int) -> list[Any]:
         """The next colours of the Axes' own cycle, so that a second study goes on where the first one stopped."""
-        import matplotlib as mpl
-
         if "color" in self._options:
             if not mpl.colors.is_color_like(self._options["color"]):
                 raise InputError(
@@ -85,8 +80,6 @@ class Annotation:
             figure.supxlabel(text, fontsize="small", color=GUIDE)
 
     def _finish_figure(self, figure: Figure, footer: bool) -> None:
-        import matplotlib as mpl
-
         if not is_users("axes.formatter.use_mathtext"):
             typeset_powers(figure)
         label = [self._text("label")] if "label" in self._options else []
@@ -141,8 +134,6 @@ def _swatch(colour: Any) -> dict[str, Any]:
 
 
 def _font_size() -> float:
-    import matplotlib as mpl
-
     return mpl.rcParams["font.size"]
 
 

@@ -1,22 +1,19 @@
 """The two charts that serve any table: results against one axis, and a result over two."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import CenteredNorm, LogNorm, Normalize
+lazy from matplotlib.ticker import LogLocator, MaxNLocator
 
 from sbmlimits.errors import InputError
 from sbmlimits.plotting.facets import Choice, Facets, Series, is_geometric
 from sbmlimits.plotting.style import GUIDE
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.colors import Normalize
 
 _MAP_SIDE = 12  # two axes this long are drawn as a map
 _INK = "0.15"  # of what all series share
@@ -206,8 +203,6 @@ def map_axes(facets: Facets) -> tuple[str, str] | None:
 
 def map_chart(facets: Facets, values: pd.Series, label: str, x: str, y: str) -> None:
     """`values`, one for each row of the table, in colour and contours. Cells without a value are grey."""
-    from matplotlib.colors import CenteredNorm, LogNorm, Normalize
-
     values = values.astype(float).replace([np.inf, -np.inf], np.nan)
     diverging = values.min() < 0 < values.max()
     logarithmic = facets.options.get("log_y", _spans_decades(values)) and values.max() > 0
@@ -230,9 +225,6 @@ def map_chart(facets: Facets, values: pd.Series, label: str, x: str, y: str) -> 
 
 def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, norm: Normalize) -> None:
     """At round values that the panel crosses. A jump shows by itself, and contours would only pile up along it."""
-    from matplotlib.colors import CenteredNorm, LogNorm
-    from matplotlib.ticker import LogLocator, MaxNLocator
-
     shade = np.ma.filled(norm(np.ma.masked_invalid(cells)), np.nan)
     smooth = np.ma.masked_where(~(np.hypot(*np.gradient(shade)) < 0.2), cells)
     if min(cells.shape) < 4 or not smooth.count():

@@ -1,25 +1,21 @@
 """Laying out a study's grid as panels and series, for any choice of swept axes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import PARAMETERS
 from sbmlimits.plotting.annotation import Annotation, wrapped
 from sbmlimits.plotting.labels import axis_label, fixed_settings, setting, value_label
 from sbmlimits.plotting.style import GUIDE, MARKERS, new_figure
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_PANELS = 9
 MAX_SERIES = 11

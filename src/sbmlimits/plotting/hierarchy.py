@@ -1,23 +1,20 @@
 """Pictures of nested blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any, cast
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import PolyCollection
+lazy from matplotlib.colors import to_rgba_array
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.gridspec import SubplotSpec
 
 from sbmlimits.plotting.network import MAX_NAMED_BLOCKS, draw_network, is_drawable
 from sbmlimits.plotting.style import COLOURS, GUIDE, axes_or_new, house_style, new_figure, save
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.gridspec import SubplotSpec
-
-    from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.graphs.graph import Graph
 
 _MOST_IN_MATRIX = 300  # groups; past that a cell is smaller than a dot of ink
 _MOST_FLAT = 1200  # blocks, where no level is coarser
@@ -40,10 +37,8 @@ def _draw_levels(
     ax: Axes, levels: Sequence[np.ndarray], block_colours: bool = False, sides: np.ndarray | None = None
 ) -> None:
     """A row for each level. Groups take the colour of their ancestor, on the level that has as many as there are."""
-    from matplotlib.collections import PolyCollection
-    from matplotlib.colors import to_rgba_array
-
-    counts, orders, sizes = [int(level.max()) + 1 for level in levels], _places(levels, sides), None
+    counts, orders = [int(level.max()) + 1 for level in levels], _places(levels, sides)
+    sizes: Any = None
     few = [depth for depth, count in enumerate(counts) if count <= len(COLOURS)]
     coloured = 0 if block_colours else min(few, default=len(levels) - 1)
     for depth, order in enumerate(orders):

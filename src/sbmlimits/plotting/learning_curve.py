@@ -1,16 +1,13 @@
 """The figure of a learning curve."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from sbmlimits.plotting.style import COLOURS, GUIDE, axes_or_new, house_style, new_figure, save
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def plot_learning_curve(curve: pd.DataFrame, target_error: float | None = None, ax: Axes | None = None) -> Figure:
@@ -34,8 +31,6 @@ def plot_learning_curve(curve: pd.DataFrame, target_error: float | None = None, 
     >>> sl.plot_learning_curve(curve).axes[0].get_xlabel()
     'labelled nodes'
     """
-    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
-
     rows = curve.dropna().sort_values("labels").reset_index(drop=True)
     with axes_or_new(ax) as ax:
         ax.fill_between(

@@ -1,22 +1,26 @@
 """Pictures of a partitioned network: nodes and links when it is small, and its block matrix at any size."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import networkx
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from matplotlib.colors import CenteredNorm, LogNorm, Normalize
+lazy from matplotlib.figure import Figure
+lazy from scipy.cluster.hierarchy import leaves_list, linkage
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import shortest_path
 
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import MAX_DENSE_BLOCKS
 from sbmlimits.plotting.style import COLOURS, GUIDE, MARKERS, axes_or_new, house_style, literal, new_figure, save
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.graphs.graph import Graph
+lazy from sbmlimits.io.convert import as_graph
+lazy from sbmlimits.io.joining import by_node
 
 MAX_DRAWN_NODES, MAX_DRAWN_EDGES = 300, 5000  # past these, nodes and links are a blur
 MAX_NAMED_NODES, MAX_NAMED_BLOCKS = 40, 24
@@ -74,8 +78,6 @@ def draw_partition(
 
 def _draw_links(ax: Axes, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, directed: bool) -> None:
     """Heavier links are wider, and negative ones dashed. A few directed ones get arrowheads."""
-    from matplotlib.collections import LineCollection
-
     sizes, negative = np.abs(weights), weights < 0
     widths = 0.2 + 1.3 * np.sqrt(sizes / sizes.max()) if len(set(sizes)) > 1 else 0.35
     colours = np.where(negative, COLOURS[3], "0.55").tolist()
@@ -93,10 +95,6 @@ def _draw_links(ax: Axes, starts: np.ndarray, ends: np.ndarray, weights: np.ndar
 
 def _layout(sources: np.ndarray, targets: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     """Kamada and Kawai's layout, with links between blocks made longer, from a start with the blocks on a circle."""
-    import networkx
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import shortest_path
-
     n = len(blocks)
     lengths = np.zeros((n, n))
     lengths[sources, targets] = np.where(blocks[sources] == blocks[targets], 1, 2.5)
@@ -113,8 +111,6 @@ def _layout(sources: np.ndarray, targets: np.ndarray, blocks: np.ndarray) -> np.
 
 def draw_block_matrix(ax: Axes, counts: np.ndarray, names: Sequence[object] | None = None, noun: str = "block") -> None:
     """The edge counts e_rs on a logarithmic scale, with empty pairs left white."""
-    from matplotlib.colors import LogNorm
-
     counts = np.asarray(counts)
     filled = counts[counts > 0]
     low = 10 ** np.floor(np.log10(filled.min() if filled.size else 1))
@@ -124,8 +120,6 @@ def draw_block_matrix(ax: Axes, counts: np.ndarray, names: Sequence[object] | No
 
 def _draw_mean_weights(ax: Axes, means: np.ndarray, names: Sequence[object], noun: str) -> None:
     """Signed weights get a scale that is white at 0, and those that span decades a logarithmic one."""
-    from matplotlib.colors import CenteredNorm, LogNorm, Normalize
-
     shown = np.ma.masked_invalid(means)
     shading: dict[str, Any] = {"cmap": "RdBu", "norm": CenteredNorm()}
     if shown.min() > 0:
@@ -231,11 +225,6 @@ def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Fig
     >>> [text.get_text() for text in figure.axes[0].texts]
     ['ann', 'bob', 'cy']
     """
-    import pandas as pd
-
-    from sbmlimits.io.convert import as_graph
-    from sbmlimits.io.joining import by_node
-
     graph = as_graph(graph)
     if classes is None:
         classes = np.zeros(graph.n_nodes, int) if graph.sides is None else graph.sides
@@ -251,8 +240,6 @@ def plot_network(graph: Any, classes: Any = None, ax: Axes | None = None) -> Fig
 
 def similar_order(counts: np.ndarray) -> np.ndarray:
     """An order of two or more blocks that puts those with similar neighbours next to each other."""
-    from scipy.cluster.hierarchy import leaves_list, linkage
-
     profiles = np.hstack([counts, counts.T])
     order = leaves_list(linkage(np.sqrt(profiles / (profiles.sum(axis=1, keepdims=True) + 1e-300)), "average"))
     # Blocks that link mostly to an earlier one follow their partners' order, so that bipartite pairs form a diagonal.

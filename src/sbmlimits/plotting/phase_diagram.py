@@ -1,18 +1,12 @@
 """The impossible, the hard and the easy phase, between three thresholds."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from sbmlimits.parameters import read_span
 from sbmlimits.plotting.charts import Trace
 from sbmlimits.plotting.facets import Facets
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
 
 _PHASES = {"impossible": "#F3C9AE", "hard": "#FBEBB5", "easy": "#C4E1F2"}
 

@@ -1,22 +1,21 @@
 """One look for every figure: print size, readable type, colours that survive colour blindness.
 
-Analyses import this folder while a run is planned, so matplotlib is loaded only inside functions.
+Analyses import this folder while a run is planned, so matplotlib is imported lazily.
 """
-
-from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib as mpl
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sbmlimits.atomic import replacing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -48,24 +47,18 @@ _styled: dict[str, Any] = {}  # the settings of the block in progress
 
 def is_users(setting: str) -> bool:
     """Whether a matplotlibrc, a style or a program has chosen this setting."""
-    import matplotlib as mpl
-
     name: Any = setting
     return mpl.rcParams[name] != mpl.rcParamsDefault[name] or setting in _in_file(mpl.matplotlib_fname())
 
 
 @cache
 def _in_file(path: str) -> set[str]:
-    import matplotlib as mpl
-
     return set(mpl.rc_params_from_file(path, use_default_template=False))
 
 
 @contextmanager
 def house_style(options: Mapping[str, Any] | None = None, own_figure: bool = True) -> Iterator[None]:
     """Draw inside this block. The plot options come first, then the user's settings, and last ours."""
-    import matplotlib as mpl
-
     # A notebook's backend turns on interactive mode as it loads. Inside the block, that would be undone at its end.
     if (pyplot := sys.modules.get("matplotlib.pyplot")) and not pyplot.get_fignums():
         pyplot.draw_if_interactive()
@@ -84,8 +77,6 @@ def new_figure(
     rows: int = 1, columns: int = 1, aspect: float = 0.8, make: Callable[..., Figure] | None = None, **options: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure at print size and its panels, row by row. `aspect` is a panel's height over its width."""
-    from matplotlib.figure import Figure
-
     width = 4.6 if columns == 1 else PAGE_WIDTH
     figure = (make or Figure)(figsize=(width, rows * aspect * min(width / columns, 3.5) + 0.4), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
@@ -95,16 +86,12 @@ def new_figure(
 
 
 def _save_styled(figure: Figure, settings: Any, *arguments: Any, **options: Any) -> None:
-    import matplotlib as mpl
-
     with mpl.rc_context(settings):
         type(figure).savefig(figure, *arguments, **options)
 
 
 def typeset_powers(figure: Figure) -> None:
     """Write a scale's power of ten as mathematics. To typeset every tick would take a seventh of a figure's time."""
-    import matplotlib as mpl
-
     least, most = (10.0**power for power in mpl.rcParams["axes.formatter.limits"])
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
         formatter, largest = axis.get_major_formatter(), max(map(abs, axis.get_view_interval()))
@@ -115,8 +102,6 @@ def typeset_powers(figure: Figure) -> None:
 @contextmanager
 def axes_or_new(ax: Axes | None, aspect: float = 0.8) -> Iterator[Axes]:
     """The caller's Axes in the caller's style, or those of a new figure in ours."""
-    from matplotlib import pyplot
-
     with house_style(own_figure=ax is None):
         yield ax or new_figure(aspect=aspect, make=pyplot.figure)[1][0]
 

@@ -27,7 +27,7 @@ class Machine:
     longest: float = 300
 
     @classmethod
-    def cluster_of(cls, jobs: int) -> "Machine":
+    def cluster_of(cls, jobs: int) -> Machine:
         return cls(jobs, True, 20, 600)
 
     def job_count(self, seconds: float) -> int:

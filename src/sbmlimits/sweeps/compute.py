@@ -21,7 +21,7 @@ class FailedPointsError(InputError):
     """Some points raised. All the others are in the store."""
 
     @classmethod
-    def of(cls, failures: Sequence[Failure], total: int) -> "FailedPointsError":
+    def of(cls, failures: Sequence[Failure], total: int) -> FailedPointsError:
         lines, last = [f"{len(failures):,} of {total:,} points failed; the others are stored."], None
         for point, cause in failures[:_FAILURES_SHOWN]:
             shown = "the same" if cause == last and "\n" in cause else textwrap.indent(cause, "    ").lstrip()

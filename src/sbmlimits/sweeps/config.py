@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sbmlimits.analyses.base import ALGORITHMS, ANALYSES, DEFAULT_ALGORITHM, Analysis, analysis_module, load_analysis
 from sbmlimits.errors import InputError, located, suggestion
@@ -19,9 +19,8 @@ from sbmlimits.sweeps.plot_options import checked_plot_options
 from sbmlimits.sweeps.study import Study
 from sbmlimits.sweeps.yaml_file import plain_values, read_yaml, section
 from sbmlimits.usercode.functions import NamedFunction, find_file
-
-if TYPE_CHECKING:
-    from sbmlimits.usercode.functions import UserFunction
+lazy from sbmlimits.usercode.functions import UserFunction
+lazy from sbmlimits.usercode.objects import from_object
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 STUDY_NAME = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
@@ -116,8 +115,6 @@ class _Functions:
 
     def name_of(self, key: str, given: Any, built_in: Collection[str]) -> str:
         if callable(given):
-            from sbmlimits.usercode.objects import from_object
-
             function = from_object(given, self.records)
             name, number = function.name, 1
             while name in built_in or (name in self.found and self.found[name].digest != function.digest):

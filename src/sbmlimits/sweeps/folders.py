@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from sbmlimits.errors import InputError
 
 UNFINISHED = "unfinished.json"  # beside a study's outdated results, until its table is published
@@ -18,7 +20,7 @@ class Folders:
     state: Path = Path(".sbmlimits")
 
     @classmethod
-    def under(cls, root: Path) -> "Folders":
+    def under(cls, root: Path) -> Folders:
         return cls(root / cls.results, root / cls.state)
 
     @property
@@ -39,8 +41,6 @@ class Folders:
 
     def lock(self) -> Any:
         """One writer at a time. The system releases the lock however its holder ends, if the file system has flock."""
-        from filelock import FileLock, Timeout
-
         path = self.state / "lock"
         try:
             return FileLock(path, thread_local=False).acquire(blocking=False)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_config_path
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from sbmlimits.atomic import TEMPORARY_PREFIX, replacing
 from sbmlimits.errors import InputError
@@ -19,6 +21,7 @@ from sbmlimits.sweeps.config import study_entries
 from sbmlimits.sweeps.folders import CHANGED, Folders
 from sbmlimits.sweeps.study import Study, library_versions
 from sbmlimits.usercode.functions import digest_if_present, recorded_imports
+lazy from sbmlimits.sweeps.store import Store
 
 FIGURE = "figure"
 PNG, PDF, PREVIEW = FIGURE_FILES = ("figure.png", "figure.pdf", "table.html")
@@ -37,20 +40,17 @@ def read_stamp(folder: Path, output: str) -> dict[str, Any]:
     try:
         stamp = json.loads((folder / f".{output}.json").read_bytes())
         return stamp | {"key": stamp["key"], "files": {Path(name).name: held for name, held in stamp["files"].items()}}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return {}
 
 
 def recorded_points(path: Path) -> tuple[str, set[str]] | None:
     """The store that a published table came from, and the keys of its points; None if it is no such table."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         with pq.ParquetFile(path) as file:
             store = json.loads(file.schema_arrow.metadata[b"sbmlimits"])["store"]
             return store, {name.partition("-")[0] for name in file.read(["point"])["point"].unique().to_pylist()}
-    except (pa.ArrowException, OSError, KeyError, TypeError):
+    except pa.ArrowException, OSError, KeyError, TypeError:
         return None
 
 
@@ -134,8 +134,6 @@ class Published:
                 )
 
     def _can_make_again(self, store: str, points: set[str]) -> bool:
-        from sbmlimits.sweeps.store import Store
-
         dropped = points.difference(self.study.keys)
         return not dropped or Store(self.folders.store / Path(store).name).held(list(dropped)) == dropped
 

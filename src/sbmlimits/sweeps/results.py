@@ -7,12 +7,15 @@ from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sbmlimits.analyses._sampled import sample_at
 from sbmlimits.errors import InputError, located, suggestion
@@ -23,12 +26,9 @@ from sbmlimits.sweeps.store import write_parquet
 from sbmlimits.sweeps.study import Study
 from sbmlimits.sweeps.table import provenance, recorded_study
 from sbmlimits.sweeps.yaml_file import plain_values
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from sbmlimits.graphs.sampling import Sample
+lazy from sbmlimits.graphs.sampling import Sample
+lazy from sbmlimits.plotting.facets import Facets
+lazy from sbmlimits.plotting.style import house_style
 
 
 class Results:
@@ -108,7 +108,7 @@ class Results:
         kinds = ("integer", "floating", "boolean", "mixed-integer-float", "empty")
         return pd.api.types.infer_dtype(self.table[column]) in kinds
 
-    def select(self, **values: Any) -> "Results":
+    def select(self, **values: Any) -> Results:
         """The results at some of the values of the study's axes.
 
         Parameters
@@ -145,7 +145,7 @@ class Results:
             tables[name] = table.filter(chosen).replace_schema_metadata({"sbmlimits": made, "PANDAS_ATTRS": made})
         return Results(study, tables)
 
-    def plot(self, ax: "Axes | Sequence[Axes] | np.ndarray | None" = None, **options: Any) -> "Figure":
+    def plot(self, ax: Axes | Sequence[Axes] | np.ndarray | None = None, **options: Any) -> Figure:
         """Draw the study's figure.
 
         Parameters
@@ -168,15 +168,10 @@ class Results:
         >>> results.plot(ax, y="error") is results.plot(ax, y="information") is figure
         True
         """
-        from matplotlib import pyplot
-
         return self.draw(ax, options, pyplot.figure)
 
-    def draw(self, ax: Any, options: Mapping[str, Any], new_figure: Any) -> "Figure":
+    def draw(self, ax: Any, options: Mapping[str, Any], new_figure: Any) -> Figure:
         """`plot`, with `new_figure` in place of pyplot's."""
-        from sbmlimits.plotting.facets import Facets
-        from sbmlimits.plotting.style import house_style
-
         study = self._study
         numeric = [name for name in self._results(self.table) if self._is_numeric(name)]
         chosen = checked_plot_options(study.plot | plain_values(options), study, numeric)
@@ -192,7 +187,7 @@ class Results:
             import_module(study.module).draw(facets)
             return facets.finish()
 
-    def sample(self, row: "int | pd.Series") -> "Sample":
+    def sample(self, row: int | pd.Series) -> Sample:
         """Draw again the very graph and labels behind a row of the table.
 
         Parameters

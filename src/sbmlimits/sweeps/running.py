@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+lazy from joblib import Parallel, cpu_count, delayed
+
 from sbmlimits.errors import InputError
 from sbmlimits.parameters import Parameter, checked
 from sbmlimits.progress import progress_bar
@@ -74,8 +76,6 @@ def sweep(
     store = Store(folders.store / parsed.store_name)
     missing = parsed.lacking(() if force else store.held(parsed.keys))
     if missing:
-        from joblib import cpu_count
-
         cores = cpu_count() if cores is None else CORES.check(cores)
         limit = memory_limit_mb() if memory_mb is None else Parameter("memory_mb", "number", "").check(memory_mb)
         batches = share_out(parsed, missing, Machine(cores, shortest=0.5, longest=2))
@@ -92,8 +92,6 @@ def _compute(
     study: Study, batches: Sequence[Batch], store: Store, cores: int, limit_mb: float, advance: Callable[..., object]
 ) -> list[Failure]:
     """In worker processes if that pays, and otherwise here, where one large graph gets all the threads."""
-    from joblib import Parallel, delayed
-
     workers = min(cores, len(batches), int(limit_mb // max(batch.memory_mb for batch in batches)))
     portable = all(function.portable for function in study.functions.values())
     if workers == 1 or not portable or sum(batch.seconds for batch in batches) < _WORTH_WORKERS:

@@ -9,17 +9,15 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sbmlimits import __version__
 from sbmlimits.analyses.base import ANALYSES, DEFAULT_ALGORITHM, Analysis, Cost, Result, analysis_module, load_analysis
 from sbmlimits.errors import InputError, located
 from sbmlimits.fingerprint import digest, file_digest, fingerprint
 from sbmlimits.formulas import evaluate, in_order, is_formula, names_in
 from sbmlimits.parameters import PARAMETERS, Parameter, read_span
-
-if TYPE_CHECKING:
-    from sbmlimits.usercode.functions import UserFunction
+from sbmlimits.version import __version__
+lazy from sbmlimits.usercode.functions import UserFunction
 
 _UNKNOWN_SECONDS = 600  # what a whole study of a user's code is taken to need, at up to a second a point
 
@@ -31,6 +29,9 @@ def library_versions(*names: str) -> dict[str, str]:
 
 def tuples(value: Any) -> Any:
     return tuple(map(tuples, value)) if isinstance(value, list) else value
+
+
+type Functions = dict[str, UserFunction]  # a dataclass would evaluate this, and import what only some studies need
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,10 @@ class Study:
     plot: dict[str, Any] = field(default_factory=dict)
     vary: tuple[str, ...] = ()
     cost: dict[str, float] = field(default_factory=dict)
-    functions: dict[str, "UserFunction"] = field(default_factory=dict, compare=False)
+    functions: Functions = field(default_factory=dict, compare=False)
 
     @classmethod
-    def thaw(cls, frozen: Mapping[str, Any]) -> "Study":
+    def thaw(cls, frozen: Mapping[str, Any]) -> Study:
         """The inverse of `freeze` after a trip through JSON, without the functions."""
         grid = {name: tuples(values) for name, values in frozen["grid"].items()}
         return replace(cls(**frozen), grid=grid, vary=tuple(frozen.get("vary", ())))

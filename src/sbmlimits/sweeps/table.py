@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sbmlimits import __version__
 from sbmlimits.errors import InputError
 from sbmlimits.formulas import is_formula
 from sbmlimits.sweeps.axes import as_axis
 from sbmlimits.sweeps.store import Store
 from sbmlimits.sweeps.study import Study, tuples
+from sbmlimits.version import __version__
 
 FORMAT_VERSION = 2
 _TYPES = {
@@ -87,7 +87,7 @@ def _parameter_columns(study: Study) -> dict[str, pa.Array]:
     def typed(name: str, values: Sequence[Any]) -> pa.Array:
         try:
             return pa.array(values, _TYPES.get(getattr(study.parameter(name), "kind", "")))
-        except (pa.ArrowException, OverflowError):  # a key of the user's own, with both numbers and text
+        except pa.ArrowException, OverflowError:  # a key of the user's own, with both numbers and text
             return pa.array([None if value is None else str(value) for value in values])
 
     worked_out = [*study.formulas, *(name for name in study.analysis.follows if None in study.grid[name])]

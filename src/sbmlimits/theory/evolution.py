@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from sbmlimits.models import Hidden, Model, SideInfo
 from sbmlimits.parameters import checked, checked_or_none
 from sbmlimits.theory.solver import Outcome, Solver, solver_for
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass
@@ -46,10 +44,8 @@ class Evolution:
     information_broken: float | None = None
 
     @cached_property
-    def trajectory(self) -> "pd.DataFrame":
+    def trajectory(self) -> pd.DataFrame:
         """Error and information (Gaussian limit: the variance too) at iteration 0, 1, ..."""
-        import pandas as pd
-
         return pd.DataFrame({"iteration": np.arange(self.iterations + 1), **self.trace()})
 
     @property

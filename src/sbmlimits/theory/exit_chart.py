@@ -84,6 +84,6 @@ def _from_both_starts(solver: Solver, uninformed: Outcome, stable: bool) -> pd.D
     for start, run in (*runs, ("informed", solver.run(1, None))):
         if run is not None:
             information = run.trace()["information"]
-            information = np.resize(information, max(len(information), 2))
+            information = np.resize(information, max(np.size(information), 2))
             branches.append(pd.DataFrame({"i_in": information[:-1], "i_out": information[1:], "start": start}))
     return pd.concat(branches).sort_values("i_in", kind="stable", ignore_index=True)

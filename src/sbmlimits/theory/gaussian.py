@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import minimize_scalar
 
 from sbmlimits.errors import InputError
 from sbmlimits.models import Model, SideInfo, side_for
@@ -16,6 +17,7 @@ from sbmlimits.theory import _quadrature
 from sbmlimits.theory.channel import Channel, information
 from sbmlimits.theory.roots import root
 from sbmlimits.theory.solver import Outcome, has_one_variance
+lazy from sbmlimits.theory import _many_classes
 
 MAX_ITERATIONS = 10**7
 _NO_PATH = np.empty(0)
@@ -180,8 +182,6 @@ class EqualClasses(Recursion):
     """m = (q E psi_true - 1) / (q - 1), where the graph gives the log likelihoods x [s is true] + sqrt(x) z, v = 2x."""
 
     def __init__(self, model: Model, side: SideInfo | None) -> None:
-        from sbmlimits.theory import _many_classes
-
         self._integrals, self._groups, side = _many_classes, model.groups, side_for(model.groups, side)
         self.offset, self.gain = model.gaussian_limit()
         self._cases = _many_classes.cases_of((side.matrices or [np.ones((model.groups, 1))])[0])
@@ -234,8 +234,6 @@ class EqualClasses(Recursion):
         return v, count, converged
 
     def turning_points(self) -> list[float]:
-        from scipy.optimize import minimize_scalar
-
         scan = np.geomspace(1e-3, 200, 110)
         rising = np.diff([self.load(v) for v in scan]) > 0 if self.gain else np.zeros(1)
         turns = [(rising[at], scan[[at, at + 2]]) for at in np.flatnonzero(np.diff(rising))]

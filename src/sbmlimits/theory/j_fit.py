@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import least_squares
 
 from sbmlimits.models import Model, SideInfo
 from sbmlimits.theory.gaussian import Recursion, recursion_for
@@ -59,8 +60,6 @@ def fit_j(model: Model, side: SideInfo | None = None) -> JFit:
     >>> sl.fit_j(sl.Symmetric(1)).max_error < 1e-3
     True
     """
-    from scipy.optimize import least_squares
-
     recursion = recursion_for(model, side)
     start = recursion.information(0)
     span = recursion.entropy - start

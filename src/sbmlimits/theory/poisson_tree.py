@@ -49,7 +49,7 @@ class Beliefs:
     odds: np.ndarray
 
     @classmethod
-    def combine(cls, channel: Channel, ratios: np.ndarray, geometric_mean: np.ndarray) -> "Beliefs":
+    def combine(cls, channel: Channel, ratios: np.ndarray, geometric_mean: np.ndarray) -> Beliefs:
         """Side information together with the graph's law G on the grid `ratios`; the mass that G lacks is certain."""
         doubtful = channel.joint[:, channel.joint.min(axis=0) > 0]
         if channel.feature_variance or doubtful.shape[1] > _FEW_SYMBOLS:
@@ -64,11 +64,11 @@ class Beliefs:
         return cls(density, odds)
 
     @classmethod
-    def start(cls, channel: Channel, revealed: float = 0.0) -> "Beliefs":
+    def start(cls, channel: Channel, revealed: float = 0.0) -> Beliefs:
         """Side information alone, with a share of the nodes revealed on top of it."""
         return cls.combine(channel, np.zeros(1), np.array([1.0 - revealed]))
 
-    def scaled(self, factor: float, channel: Channel) -> "Beliefs":
+    def scaled(self, factor: float, channel: Channel) -> Beliefs:
         """With every atom this much likelier, and the difference made up by one that holds only the prior."""
         odds = np.hstack([[[1 - channel.pi], [channel.pi]], self.odds])
         return Beliefs(np.append(1 - factor, factor * self.density), odds)

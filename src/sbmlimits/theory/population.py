@@ -43,7 +43,7 @@ def _normals() -> np.ndarray:
 class Pool:
     """One population: a column of `beliefs` for each member. `history` has each iteration's doubt and equivocation."""
 
-    def __init__(self, solver: "PopulationDynamics", seed: Any, beliefs: np.ndarray | None) -> None:
+    def __init__(self, solver: PopulationDynamics, seed: Any, beliefs: np.ndarray | None) -> None:
         self.solver, self.rng = solver, np.random.default_rng(seed)
         self.history: list[np.ndarray] = []
         self.symmetric = True
@@ -56,7 +56,7 @@ class Pool:
         }
         self._scratch = np.empty_like(self.beliefs) if solver.heavy else self.beliefs
 
-    def copy(self, seed: Any) -> "Pool":
+    def copy(self, seed: Any) -> Pool:
         twin = Pool(self.solver, seed, self.beliefs)
         twin.history, twin.symmetric = list(self.history), self.symmetric
         return twin

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 from sbmlimits.errors import InputError
 from sbmlimits.models import Model, SideInfo, side_for
 from sbmlimits.models.block_models import checked_model
+lazy from sbmlimits.theory.gaussian import recursion_for
+lazy from sbmlimits.theory.poisson_tree import PoissonTree
+lazy from sbmlimits.theory.population import PopulationDynamics
 
 MAX_SAMPLED_DEGREE = 20_000  # for population dynamics, whose time grows with it
 MAX_SAMPLED_GROUPS = 200  # unless they are all alike
@@ -68,15 +71,9 @@ def solver_for(model: Model, side: SideInfo | None, n: int | None = None, **samp
     """`sampling` is for population dynamics; the other solvers are deterministic."""
     match check_solvable(model, side, n):
         case "gaussian":
-            from sbmlimits.theory.gaussian import recursion_for
-
             return recursion_for(model, side)
         case "tree":
-            from sbmlimits.theory.poisson_tree import PoissonTree
-
             return PoissonTree(model, side)
-    from sbmlimits.theory.population import PopulationDynamics
-
     return PopulationDynamics(model, side_for(model.groups, side), n, **sampling)
 
 

@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+lazy from scipy.interpolate import CubicSpline
+lazy from scipy.optimize import minimize_scalar
 
 from sbmlimits.errors import InputError
 from sbmlimits.models import Hidden, SideInfo
@@ -40,8 +42,6 @@ class TreeCurve:
         return bethe_potential(beliefs, self._affinity(lambda_), self.model.sizes)
 
     def landmarks(self) -> list[float]:
-        from scipy.interpolate import CubicSpline
-
         if not Beliefs.start(self.channel).error:  # perfect labels leave nothing to jump
             return []
         strengths: list[float] = []
@@ -66,8 +66,6 @@ class TreeCurve:
         return [strengths[0], *extrema, strengths[-1]]
 
     def _extremum(self, log_bounds: tuple[float, float], sign: int) -> float:
-        from scipy.optimize import minimize_scalar
-
         found = minimize_scalar(
             lambda x: sign * self.lambda_at(math.exp(x)), bounds=log_bounds, options={"xatol": 2e-4}
         )

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -65,12 +65,10 @@ class Snapshot(UserFunction):
         self.name = getattr(function, "__name__", type(function).__name__).replace(":", "")
         self.records, self.folders = records, [Path.cwd()]
         try:
-            with _own_modules_by_value() as own:
-                (copier := _Copier(stream := io.BytesIO(), own)).dump(function)
-            self._pickled = stream.getvalue()
+            copier, self._pickled = _dumped(function, _Copier)
             self.content, imports = _describe(function)
             _CLASSES.setdefault(self.content, {kind: {} for kind in copier.classes})
-        except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
+        except pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError, ImportError:
             self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
         self.files = imported_files(imports, self.folders, {})
 
@@ -102,10 +100,32 @@ def _exchanged(attributes: Attributes) -> Attributes:
     return before
 
 
+class _Imported(Exception):
+    """A lazy import was carried out while pickling."""
+
+
+def _dumped[Kind: _Pickler](function: Callable[..., Any], kind: type[Kind]) -> tuple[Kind, bytes]:
+    """A lazy import may bring further modules of the user's, so pickling starts again after each."""
+    while True:
+        with suppress(_Imported), _own_modules_by_value() as own:
+            (pickler := kind(stream := io.BytesIO(), own)).dump(function)
+            return pickler, stream.getvalue()
+
+
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, stream: io.BytesIO, modules: list[ModuleType]) -> None:
+        super().__init__(stream)
+        self._namespaces = [vars(module) for module in modules]
+
     def reducer_override(self, value: Any) -> Any:
-        """A cached function would be pickled by its name, which says nothing about its code."""
-        if isinstance(value, functools._lru_cache_wrapper):
+        if isinstance(value, FunctionType):
+            self._namespaces.append(value.__globals__)
+        elif isinstance(value, LazyImportType):
+            for namespace in self._namespaces:
+                for name in [name for name, item in namespace.items() if item is value]:
+                    namespace[name] = value.resolve()
+                    raise _Imported
+        elif isinstance(value, functools._lru_cache_wrapper):  # by default pickled by name, which hides its code
             module = sys.modules.get(value.__module__)
             if value.__module__ == "__main__" or module is None or is_own(vars(module).get("__file__")):
                 added = {name: item for name, item in vars(value).items() if not name.startswith(("__", "cache_"))}
@@ -121,7 +141,7 @@ class _Copier(_Pickler):
     """By default a copied module and its functions get separate globals, so neither sees what the other sets."""
 
     def __init__(self, stream: io.BytesIO, modules: list[ModuleType]) -> None:
-        super().__init__(stream)
+        super().__init__(stream, modules)
         self._shared = {id(vars(module)): _Globals(module.__name__) for module in modules}
         self.globals_ref.update(self._shared)
         self.classes: list[type] = []
@@ -195,7 +215,4 @@ def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
         counts = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
         return code.co_code, constants, code.co_names, code.co_varnames, code.co_exceptiontable, counts
 
-    stream = io.BytesIO()
-    with _own_modules_by_value():
-        Describer(stream).dump(function)
-    return hashlib.sha256(stream.getvalue()).hexdigest(), list(filter(None, imports))
+    return hashlib.sha256(_dumped(function, Describer)[1]).hexdigest(), list(filter(None, imports))

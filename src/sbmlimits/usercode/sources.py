@@ -64,7 +64,7 @@ def _source_at(place: Path) -> Path | None:
 def _installed(name: str) -> list[Path]:
     try:
         spec = None if name in sys.stdlib_module_names else find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return []
     if spec is None:
         return []

@@ -38,7 +38,7 @@ class Jury:
 
     @property
     def wants_more(self) -> bool:
-        return self.heard < self.most and (self.heard < _USUAL_FITS or self._worst.min() < _STABLE)
+        return self.heard < self.most and (self.heard < _USUAL_FITS or bool(self._worst.min() < _STABLE))
 
     def hear(self, others: np.ndarray) -> np.ndarray:
         """The match of each of their blocks, or -1. Two blocks match if neither overlaps more with a third."""

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
 from sbmlimits.compiled import kernel
 from sbmlimits.inference.blocks._options import LEAN
@@ -95,9 +97,6 @@ def _contract(
 
 def related_order(links: Links, rng: np.random.Generator) -> np.ndarray:
     """The items in an order that keeps most strong links short: depth first through a random tree of them."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
-
     n = len(links.inside)
     items = np.repeat(np.arange(n), np.diff(links.starts))
     others = links.neighbours % np.int64(n)

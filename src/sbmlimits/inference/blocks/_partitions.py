@@ -1,6 +1,6 @@
 """Partitions as arrays of group numbers, which start at 0 and skip none."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,8 @@ def regrouped(partition: Partition, blocks: np.ndarray) -> tuple[np.ndarray, ...
 
 def largest_first(partition: Partition) -> list[np.ndarray]:
     """Its levels, each numbered by falling number of nodes."""
-    levels, sizes = [partition.blocks, *partition.parents], None
+    levels = [partition.blocks, *partition.parents]
+    sizes: Any = None
     for depth in range(len(levels)):
         sizes = np.bincount(levels[depth], sizes)
         order = np.argsort(-sizes, kind="stable")

@@ -59,8 +59,8 @@ class Search(Steps):
             best = found if best is None else self.improve(shortest(best, found), lambda _: None)
 
     def _apart(
-        self, tasks: Sequence[Callable[["Search"], Partition]], seeds: Sequence[int]
-    ) -> list[tuple["Search", Partition]]:
+        self, tasks: Sequence[Callable[[Search], Partition]], seeds: Sequence[int]
+    ) -> list[tuple[Search, Partition]]:
         """Run each task in a copy of this search that has its own random numbers."""
 
         def run(index: int) -> tuple[Search, Partition]:
@@ -70,13 +70,13 @@ class Search(Steps):
 
         return in_threads(run, range(len(tasks)), self.threads)
 
-    def _adopt(self, branch: "Search", outcome: Partition) -> Partition:
+    def _adopt(self, branch: Search, outcome: Partition) -> Partition:
         self.work += branch.work
         for found in branch.best.values():
             self.record(found)
         return outcome
 
-    def _together(self, *tasks: Callable[["Search"], Partition]) -> list[Partition]:
+    def _together(self, *tasks: Callable[[Search], Partition]) -> list[Partition]:
         return [self._adopt(*ran) for ran in self._apart(tasks, self.rng.integers(2**63, size=len(tasks)).tolist())]
 
     def _start(self, advance: Callable[[float], object]) -> Partition:

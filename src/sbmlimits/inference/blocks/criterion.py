@@ -45,7 +45,7 @@ class Criterion:
         self.threads = thread_count() if self.edges > _WORTH_THREADS else 1
         self.covariates = _covariates(self.graph, weights)
 
-    def of(self, graph: Graph) -> "Criterion":
+    def of(self, graph: Graph) -> Criterion:
         """The same criterion for another graph."""
         return Criterion(graph, *self._settings)
 

@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
     log_scale: float
 
     @classmethod
-    def from_logs(cls, logs: np.ndarray, cases: np.ndarray) -> "Evidence":
+    def from_logs(cls, logs: np.ndarray, cases: np.ndarray) -> Evidence:
         counts = np.bincount(cases, minlength=logs.shape[1])
         logs = np.where(counts > 0, logs, 0)  # a case that never occurs tells no classes apart
         largest = logs.max(axis=0)

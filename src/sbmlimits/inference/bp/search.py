@@ -60,10 +60,10 @@ class Run:
         """Whether all nodes have the same beliefs."""
         return bool(self.uncertainty > (1 - _BLANK) * (1 - self.census.shares @ self.census.shares))
 
-    def repeats(self, other: "Run") -> bool:
+    def repeats(self, other: Run) -> bool:
         return not self.beats(other) and bool(np.abs(self.census.excess - other.census.excess).max() < _SAME)
 
-    def beats(self, other: "Run") -> bool:
+    def beats(self, other: Run) -> bool:
         """The free energy of beliefs that still move can be too low, by about as much as they move."""
         return self.free_energy + self.change + _DECISIVE / self.census.n < other.free_energy + other.change
 

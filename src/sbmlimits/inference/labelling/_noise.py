@@ -25,10 +25,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Labels":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Labels:
         return Labels(self.nodes[chosen], self.classes[chosen], self.groups)
 
-    def sample(self) -> "Labels":
+    def sample(self) -> Labels:
         """As many labels as it is worth testing."""
         return self[:_MOST_TESTED]
 

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from sbmlimits.graphs.graph import Graph
 from sbmlimits.inference.bp.slices import Slices
+from sbmlimits.inference.labelling._blas import one_blas_thread
 from sbmlimits.inference.labelling._em import Known, Learner, Start
 from sbmlimits.inference.labelling._gaussian import looks_normal
 from sbmlimits.inference.labelling._models import CLEAR, BlockModels, tempered
@@ -47,6 +48,7 @@ class Estimator:
         self.models = BlockModels(self.views, self.slices, rng)
         self.pooler = Pooler(self.models, rng)
 
+    @one_blas_thread()
     def estimate(self, labels: Labels, known: Known) -> Estimate:
         """A block model's beliefs if the data could have come from it, and otherwise a calibrated pool."""
         views, models, tested = self.views, self.models, labels.sample()

@@ -77,7 +77,7 @@ class Views:
         """For each view, evidence by node and class. No node's evidence has seen its own label."""
         labels = folds.labels
         for links, length in zip(self.undirected, self._walk_lengths, strict=True):
-            yield from map(Forecast, (Source.WALKS, Source.RELATIVE_WALKS), walks(links, length, folds))
+            yield from map(Forecast, (Source.WALKS, Source.RELATIVE_WALKS), walks(links, length, folds), strict=True)
         for source, view in self._regressors(labels):
             evidence = _as_evidence(regression(view, labels))
             del view

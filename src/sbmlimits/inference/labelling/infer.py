@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sbmlimits.errors import InputError
 from sbmlimits.graphs.graph import Graph
+from sbmlimits.inference.labelling._blas import one_blas_thread
 from sbmlimits.inference.labelling._em import Known, affinity, edge_mixing
 from sbmlimits.inference.labelling._noise import Labels
 from sbmlimits.inference.labelling._selection import Estimate, Estimator
@@ -82,6 +83,7 @@ class Labelling:
 class Problem:
     """The arguments of `infer`, checked and joined by node."""
 
+    @one_blas_thread()
     def __init__(self, graph: Any, labels: Any, features: Any, alpha: float | None, shares: Any, seed: int) -> None:
         self.rng, given = np.random.default_rng([checked("seed", seed), 3]), as_graph(graph)
         self.graph, labelled, self.classes = _matched(given, labels)
@@ -181,7 +183,7 @@ def _checked_shares(shares: Any, classes: pd.Index) -> np.ndarray:
         shares = [by_name[str(name)] for name in classes]
     try:
         values = np.array(shares, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.zeros(0)
     if values.shape != (len(classes),) or not (np.isfinite(values) & (values > 0)).all():
         shown = values.tolist() or shares
