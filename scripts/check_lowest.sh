@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
-# Run the tests with the oldest Python and libraries that pyproject.toml allows. Arguments go to pytest.
+# Run the tests with the oldest libraries that pyproject.toml allows, unless `uv run pytest` has just those.
+# Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# By itself, uv would pass over a minimum that cannot be met. Held to each minimum's own series, it fails instead.
-sed -n '/^dependencies = \[/,/^\]/s/^ *"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2.*/p' pyproject.toml > "$scratch/series.txt"
-python=$(sed -n 's/^requires-python = ">=\(.*\)"/\1/p' pyproject.toml)
-uv venv --quiet --python "$python" "$scratch/venv"
+sed -n '/^dependencies = \[/,/^\]/s/^ *"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > "$scratch/lowest.txt"
+uv sync --quiet --inexact
+uv pip freeze --python .venv > "$scratch/installed.txt"
+if ! grep --invert-match --line-regexp --fixed-strings --file "$scratch/installed.txt" "$scratch/lowest.txt"; then
+    echo "The usual environment has the lowest version of every library."
+    exit
+fi
+
+uv venv --quiet "$scratch/venv"
 export VIRTUAL_ENV="$scratch/venv" PATH="$scratch/venv/bin:$PATH"
-uv pip compile --quiet --resolution lowest-direct --constraints "$scratch/series.txt" pyproject.toml \
-    --output-file "$scratch/lowest.txt"
-uv pip install --quiet --constraints "$scratch/lowest.txt" --editable . --group test
+uv pip install --quiet --constraints "$scratch/lowest.txt" --editable ".[slurm]" --group test
 pytest "$@"
