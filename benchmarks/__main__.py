@@ -5,6 +5,7 @@ A benchmark is a module here whose `run()` returns {table name: rows}, each row 
 
 import argparse
 import pkgutil
+import sys
 from importlib import import_module
 
 from llvmlite.binding import get_host_cpu_name
@@ -32,7 +33,7 @@ def main() -> None:
         for title, rows in import_module(f"benchmarks.bench_{name}").run().items():
             cells = [{heading: cell(value) for heading, value in row.items()} for row in rows]
             table = tabulate(cells, headers="keys", tablefmt="github", disable_numparse=True)
-            table += f"\n\nOn `{get_host_cpu_name()}`."
+            table += f"\n\nOn `{get_host_cpu_name()}`, with Python {sys.version_info.major}.{sys.version_info.minor}."
             print(f"{title}\n{table}\n", flush=True)
             if not options.print_only:
                 before, marker, rest = PAGE.read_text().partition(f"<!-- {title} -->\n")
