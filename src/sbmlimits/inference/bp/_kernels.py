@@ -82,13 +82,13 @@ def collect(
     keep: float,
     evidence: np.ndarray,
     scratch: np.ndarray,
-    pairs: np.ndarray,
-    energy: np.ndarray,
+    tallies: tuple[np.ndarray, np.ndarray] | None,
 ) -> None:
     """The evidence becomes `gain` times the fresh one plus `keep` times the old.
 
-    Unless `pairs` is empty, pairs[r, s] c_rs gains each edge's probability of joining class r to class s. Unless
-    `energy` is empty, it gains log2(m_ji,0^2 / Z_ij), where Z_ij is c averaged over the edge's two cavity beliefs.
+    `tallies` is (pairs, energy), or None for a kernel without them, whose loop fits the registers better. Unless
+    `pairs` is empty, pairs[r, s] c_rs gains each edge's probability of joining class r to class s. Unless `energy` is
+    empty, it gains log2(m_ji,0^2 / Z_ij), where Z_ij is c averaged over the edge's two cavity beliefs.
     """
     groups, width = len(affinity), beliefs.shape[1]
     own, mine, theirs, others, mantissas, exponents = 0, width, 2 * width, 3 * width, 4 * width, 5 * width
@@ -146,14 +146,16 @@ def collect(
                 mantissa, exponent = split(load(scratch, mantissas + s) * message)
                 store(scratch, mantissas + s, mantissa)
                 store(scratch, exponents + s, load(scratch, exponents + s) + exponent)
-            for s in range(len(pairs)):
-                weight = where_positive(remaining, load(scratch, mine + s) / both, 0.0)
-                for r in range(groups):
-                    accumulate(pairs, s * groups + r, weight * load(scratch, theirs + r))
-            if len(energy):
-                to_first = load(messages, row * groups)
-                ratio = to_first * to_first * (held / (both * scale))
-                accumulate(energy, 0, where_positive(remaining, log2(ratio), 0.0))
+            if tallies is not None:
+                pairs, energy = tallies
+                for s in range(len(pairs)):
+                    weight = where_positive(remaining, load(scratch, mine + s) / both, 0.0)
+                    for r in range(groups):
+                        accumulate(pairs, s * groups + r, weight * load(scratch, theirs + r))
+                if len(energy):
+                    to_first = load(messages, row * groups)
+                    ratio = to_first * to_first * (held / (both * scale))
+                    accumulate(energy, 0, where_positive(remaining, log2(ratio), 0.0))
             remaining = remaining - 1.0
         # Only differences between classes matter, and small numbers keep more of their digits.
         largest = load(scratch, exponents)
@@ -264,11 +266,9 @@ def collect_two(
     keep: float,
     evidence: np.ndarray,
     scratch: np.ndarray,
-    pairs: np.ndarray,
-    energy: np.ndarray,
+    tallies: tuple[np.ndarray, np.ndarray] | None,
 ) -> None:
     """`collect` with each belief and message as one number, its odds of class 1. Class 0's evidence stays 0."""
-    counting = len(pairs) + len(energy) > 0
     a00, a01, a10, a11 = sent_with[0, 0], sent_with[0, 1], sent_with[1, 0], sent_with[1, 1]
     c00, c01, c10, c11 = affinity[0, 0], affinity[0, 1], affinity[1, 0], affinity[1, 1]
     theirs = gather(beliefs, neighbours, starts[first], 1, 0)  # a row ahead, so that no step waits for it
@@ -293,7 +293,8 @@ def collect_two(
             store(messages, row, message)
             mantissa, exponent = split(mantissa * message)
             exponents += exponent
-            if counting:
+            if tallies is not None:
+                pairs, energy = tallies
                 scale = 1.0 / (c00 * zero + c01 * one)
                 weight = where_positive(remaining, 1.0 / (held + own * message), 0.0)
                 if len(pairs):

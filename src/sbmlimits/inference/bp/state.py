@@ -133,8 +133,8 @@ class MessageState:
             for kind, (starts, degrees) in enumerate(self._kinds):
                 model = (self._sent_with[-1 - kind], self._affinities[kind], planted)
                 state = (earlier, beliefs, self._messages[0], 1 - damping, 1.0 if kind else damping, self._evidence)
-                sums = (_NO_PAIRS if kind else pairs, energy)
-                self._collect(first, stop, starts, slices.neighbours, degrees, *model, *state, scratch, *sums)
+                tallies = (_NO_PAIRS if kind else pairs, energy) if count or with_energy else None
+                self._collect(first, stop, starts, slices.neighbours, degrees, *model, *state, scratch, tallies)
             if first < slices.hubs:  # the first copy gathers the others' evidence
                 shared = self._evidence[first : min(stop, slices.hubs)]
                 total = shared.sum(axis=2, dtype=float)
