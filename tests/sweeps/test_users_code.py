@@ -302,3 +302,20 @@ def test_what_is_imported_lazily_is_watched_and_its_points_are_reused(start, ana
     for k, points in ((1, 1), (1, 1), (20, 2)):
         Path("helper.py").write_text(f"K = {k}\n")
         assert subprocess.check_output([sys.executable, "mine.py"]).split() == [b"%d" % k] * 2 and stored() == points
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(x: ForTypeCheckers, *, k=1) -> Too:\n    return {'y': x + k}",
+        "def f[T](x: T) -> dict[str, T]:\n    return {'y': x + 1}",
+        "lazy import xml.sax.saxutils\ndef f(x):\n    return {'y': x + (lambda: len(xml.sax.saxutils.escape('a')))()}",
+    ],
+)
+def test_current_python_runs_in_workers_and_is_known_again(source):
+    Path("mine.py").write_text(source)
+    assert sweep({"analysis": "mine.py:f", "x": [1, 2]}).table.y.tolist() == [2, 3]
+    study = "{'analysis': f, 'x': [1, 2], 'cost': {'seconds': 5}}"
+    script = f"{source}\nimport sbmlimits as sl\nprint(*sl.sweep({study}, cores=2, progress=False).table.y)"
+    for _ in range(2):
+        assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"2", b"3"] and stored() == 4

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -68,7 +69,8 @@ class UserFunction:
     @cached_property
     def _parameters(self) -> dict[str, Any]:
         with self.loaded() as function:
-            return {name: parameter.kind for name, parameter in inspect.signature(function).parameters.items()}
+            signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        return {name: parameter.kind for name, parameter in signature.parameters.items()}
 
     def asked(self, offered: Mapping[str, Any], only_by_name: Container[str]) -> dict[str, Any]:
         """Those of the `offered` keywords that the function names. A ** takes all but those `only_by_name`."""

@@ -1,9 +1,7 @@
 """Functions that are passed as objects, as from a notebook."""
 
 import dis
-import functools
 import hashlib
-import io
 import os
 import pickle
 import sys
@@ -11,13 +9,13 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from types import CodeType, FunctionType, LazyImportType, ModuleType
-from typing import Any
-
-import cloudpickle
+from types import CodeType
+from typing import Any, TypeVar
 
 from sbmlimits.errors import InputError
+from sbmlimits.usercode.copying import Copier, Pickler, dumped
 from sbmlimits.usercode.functions import NamedFunction, UserFunction
 from sbmlimits.usercode.sources import constants, imported_files, is_own
 
@@ -65,10 +63,10 @@ class Snapshot(UserFunction):
         self.name = getattr(function, "__name__", type(function).__name__).replace(":", "")
         self.records, self.folders = records, [Path.cwd()]
         try:
-            copier, self._pickled = _dumped(function, _Copier)
-            self.content, imports = _describe(function)
+            copier, self._pickled = dumped(function, Copier)
+            self._submodules, (self.content, imports) = copier.submodules, _describe(function)
             _CLASSES.setdefault(self.content, {kind: {} for kind in copier.classes})
-        except pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError, ImportError:
+        except pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError, ImportError, NameError:
             self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
         self.files = imported_files(imports, self.folders, {})
 
@@ -87,7 +85,11 @@ class Snapshot(UserFunction):
         return self.content
 
     def _load(self) -> Callable[..., Any]:
-        return pickle.loads(self._pickled) if self.portable else self._original
+        if not self.portable:
+            return self._original
+        for name in self._submodules:
+            import_module(name)
+        return pickle.loads(self._pickled)
 
 
 def _exchanged(attributes: Attributes) -> Attributes:
@@ -100,96 +102,6 @@ def _exchanged(attributes: Attributes) -> Attributes:
     return before
 
 
-class _Imported(Exception):
-    """A lazy import was carried out while pickling."""
-
-
-def _dumped[Kind: _Pickler](function: Callable[..., Any], kind: type[Kind]) -> tuple[Kind, bytes]:
-    """A lazy import may bring further modules of the user's, so pickling starts again after each."""
-    while True:
-        with suppress(_Imported), _own_modules_by_value() as own:
-            (pickler := kind(stream := io.BytesIO(), own)).dump(function)
-            return pickler, stream.getvalue()
-
-
-class _Pickler(cloudpickle.Pickler):
-    def __init__(self, stream: io.BytesIO, modules: list[ModuleType]) -> None:
-        super().__init__(stream)
-        self._namespaces = [vars(module) for module in modules]
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, FunctionType):
-            self._namespaces.append(value.__globals__)
-        elif isinstance(value, LazyImportType):
-            for namespace in self._namespaces:
-                for name in [name for name, item in namespace.items() if item is value]:
-                    namespace[name] = value.resolve()
-                    raise _Imported
-        elif isinstance(value, functools._lru_cache_wrapper):  # by default pickled by name, which hides its code
-            module = sys.modules.get(value.__module__)
-            if value.__module__ == "__main__" or module is None or is_own(vars(module).get("__file__")):
-                added = {name: item for name, item in vars(value).items() if not name.startswith(("__", "cache_"))}
-                return _cached, (value.__wrapped__, value.cache_parameters()), added
-        return super().reducer_override(value)
-
-
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-class _Copier(_Pickler):
-    """By default a copied module and its functions get separate globals, so neither sees what the other sets."""
-
-    def __init__(self, stream: io.BytesIO, modules: list[ModuleType]) -> None:
-        super().__init__(stream, modules)
-        self._shared = {id(vars(module)): _Globals(module.__name__) for module in modules}
-        self.globals_ref.update(self._shared)
-        self.classes: list[type] = []
-
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is ModuleType and id(vars(value)) in self._shared:
-            contents = {name: item for name, item in vars(value).items() if name != "__builtins__"}
-            return _filled, (self._shared[id(vars(value))].module, contents)
-        reduced = super().reducer_override(value)
-        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:  # it is copied, not named
-            self.classes.append(value)
-        return reduced
-
-
-class _Globals(dict[str, Any]):
-    """Unpickled as the dict of `module`, which starts empty so that a function brings only what it reads."""
-
-    def __init__(self, name: str) -> None:
-        self.module = ModuleType(name)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return vars, (self.module,), None, None, iter(self.items())
-
-
-def _filled(module: ModuleType, contents: dict[str, Any]) -> ModuleType:
-    vars(module).update(contents)
-    return module
-
-
-@contextmanager
-def _own_modules_by_value() -> Iterator[list[ModuleType]]:
-    """By default a module is pickled by its name, which says nothing about its code."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if getattr(module, "__name__", None) == name and is_own(vars(module).get("__file__"))
-    ]
-    added = [module for module in own if module.__name__ not in already]
-    for module in added:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield own
-    finally:
-        for module in added:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
 def _is_set_of_text(value: Any) -> bool:
     """The order of such a set differs from process to process."""
     return type(value) in (set, frozenset) and all(type(item) is str for item in value)
@@ -200,10 +112,12 @@ def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
     imports: list[str] = []
     sets: dict[int, tuple[Any, list[Any]]] = {}
 
-    class Describer(_Pickler):
+    class Describer(Pickler):
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, str):  # or the hash would depend on which equal strings are one object
                 return value.encode(errors="backslashreplace").removeprefix(f"{Path.cwd()}{os.sep}".encode())
+            if isinstance(value, TypeVar):  # its copy has a random id
+                return repr(value).encode()
             if _is_set_of_text(value):  # with one list for each set, so that sharing it still shows
                 return sets.setdefault(id(value), (value, [type(value), *sorted(value)]))[1]
             return repr(described(value)).encode() if isinstance(value, CodeType) else None
@@ -215,4 +129,4 @@ def _describe(function: Callable[..., Any]) -> tuple[str, list[str]]:
         counts = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
         return code.co_code, constants, code.co_names, code.co_varnames, code.co_exceptiontable, counts
 
-    return hashlib.sha256(_dumped(function, Describer)[1]).hexdigest(), list(filter(None, imports))
+    return hashlib.sha256(dumped(function, Describer)[1]).hexdigest(), list(filter(None, imports))
