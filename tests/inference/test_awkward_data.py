@@ -1,5 +1,7 @@
 """`infer` on tables and labels as people have them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -186,3 +188,19 @@ def test_the_answer_does_not_depend_on_the_threads_of_blas():
             answers.append(outcome(drawn.graph, drawn.truth, np.arange(300), features)[0].posterior)
             assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {threads}
     pd.testing.assert_frame_equal(*answers, check_exact=True)
+
+
+def test_calls_from_several_threads_leave_blas_as_it_was():
+    drawn = sl.sample(sl.Planted(2, 0.8, 6), n=500)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
+        errors = set(pool.map(lambda _: outcome(drawn.graph, drawn.truth, np.arange(50))[1], range(9)))
+        assert len(errors) == 1
+        assert {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"} == {2}
+
+
+@pytest.mark.parametrize("dtype", ["int64[pyarrow]", "double[pyarrow]", "bool[pyarrow]", "string[pyarrow]", "Int64"])
+def test_labels_of_any_dtype_give_one_answer(dtype):
+    drawn = sl.sample(sl.Planted(2, 0.8, 6), n=500)
+    labels = pd.Series(drawn.truth[:50])
+    expected = sl.infer(drawn.graph, labels).posterior.to_numpy()
+    assert (sl.infer(drawn.graph, labels.astype(dtype)).posterior.to_numpy() == expected).all()

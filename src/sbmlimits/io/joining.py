@@ -89,7 +89,8 @@ def join_labels(graph: Graph, labels: Any, classes_matter: bool = True) -> tuple
     notes: list[str] = []
     try:
         listed.nunique()  # raises for a label that is a list
-        listed = one_per_node(listed.mask(listed.isin([""])) if listed.isin([""]).any() else listed)
+        blank = listed.astype(object).isin([""])
+        listed = one_per_node(listed.mask(blank) if blank.any() else listed)
         if not getattr(labels, "attrs", {}).get(SETTLED) and not isinstance(listed.dtype, pd.CategoricalDtype):
             listed = without_placeholder(listed, None, notes, by_position=not isinstance(labels, Mapping | pd.Series))
     except TypeError as problem:
