@@ -30,7 +30,7 @@ def _source(module: str, figures: bool) -> str | None:
     stem = _ROOT.joinpath(*module.split("."))
     for path in (stem.with_suffix(".py"), stem / "__init__.py"):
         if path.is_file():
-            text = path.read_text()
+            text = path.read_text(encoding="utf-8")
             return text if figures else text.partition(_FIGURE_PART)[0]
     return None
 

@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -204,3 +207,9 @@ def test_only_an_earlier_answers_probabilities_are_set_aside(command, write, tmp
     command("infer", tmp_path / "old.graphml", "--labels", labels, "--out", tmp_path / "new.graphml")
     node = nx.read_graphml(tmp_path / "new.graphml").nodes["0"]
     assert [node[name] for name in ("original_confidence", "p_value", renamed)] == [1, 2, 3]
+
+
+def test_a_terminal_without_a_letter_still_gets_the_summary(write):
+    edges, labels = write("a,b\nb,c\nc,d\n", "edges.csv"), write("a,zoë\nd,max\n", "labels.csv")
+    arguments = [sys.executable, "-m", "sbmlimits", "infer", edges, "--labels", labels]
+    assert rb"zo\xeb" in subprocess.check_output(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})

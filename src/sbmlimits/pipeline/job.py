@@ -109,7 +109,7 @@ def main(spec_path: str, log_path: str, *batch: str) -> int:
     # A cluster's time limit arrives as SIGTERM; leaving by an exception saves the finished points.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        log.write_text(f"{place}: a job crashed, or was killed for want of memory or time.")
+        log.write_text(f"{place}: a job crashed, or was killed for want of memory or time.", encoding="utf-8")
         with suppress(psutil.Error):
             _end_with_the_run()
         if published.study.store_name != spec["store"]:
@@ -130,7 +130,7 @@ def main(spec_path: str, log_path: str, *batch: str) -> int:
         message = f"{place}: {error!r}"
     with suppress(OSError):  # the disk may be full
         print(message, end="\n" * bool(message), file=sys.stderr)
-        log.write_text(message)
+        log.write_text(message, encoding="utf-8")
     return bool(message)
 
 

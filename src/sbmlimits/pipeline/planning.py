@@ -245,7 +245,7 @@ class Sweeps:
     def recall_errors(self) -> None:
         """End with the causes, which would otherwise have scrolled away."""
         logs = (log for log in sorted(self.folders.runs.rglob("*.log")) if log.stat().st_mtime >= self._started)
-        causes = dict.fromkeys(filter(None, (log.read_text() for log in logs)))
+        causes = dict.fromkeys(filter(None, (log.read_text(encoding="utf-8") for log in logs)))
         lines = ["", "sbmlimits: the run failed or was stopped.", *(causes or ["The cause is above."])]
         print(*lines, "Finished points are kept; the same command resumes.", sep="\n", file=sys.stderr)
 

@@ -25,7 +25,7 @@ def write_figure(published: Published, paths: dict[str, Path]) -> None:
     shown = results.table.head(_PREVIEW_ROWS).drop(columns="point").dropna(axis="columns", how="all")
     markup = shown.to_html(index=False, border=0, na_rep="", float_format="{:.6g}".format)
     page = _PAGE.format(name=html.escape(recorded.name), shown=len(shown), rows=len(results.table), table=markup)
-    paths[PREVIEW].write_text(page)
+    paths[PREVIEW].write_text(page, encoding="utf-8")
     figure = results.draw(None, {}, None)
     for name in (PNG, PDF):
         save(figure, paths[name])
