@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import math
 import pickle
 import zlib
 
@@ -12,7 +13,7 @@ from scipy import sparse, stats
 import sbmlimits as sl
 from sbmlimits import threads
 from sbmlimits.graphs import _adjacency, sampling
-from sbmlimits.graphs._uniforms import uniforms
+from sbmlimits.graphs._uniforms import ROUGHNESS, rough_logs, uniforms
 from sbmlimits.inference.bp.slices import Slices
 
 
@@ -189,3 +190,18 @@ def test_edges_as_drawn_are_laid_out_as_sorted_rows_are(model, n):
 def test_a_sampled_graph_is_copied_whole_before_its_rows_are_sorted(copied):
     graph, twin = (sl.sample(sl.Planted(2, 0.8, 5), n=100).graph for _ in range(2))
     assert np.array_equal(copied(graph).edges(), twin.edges())
+
+
+def test_rough_logarithms_keep_their_bound():
+    small = np.geomspace(2**-53, 1, 10_000, endpoint=False)
+    chances = np.concatenate([[0], small, 1 - small, np.random.default_rng(0).random(10_000)])
+    assert rough_logs(chances) == pytest.approx(np.log(1 - chances), rel=ROUGHNESS / 10, abs=0)
+
+
+def test_gaps_on_the_brink_of_a_whole_number_are_exact():
+    probability, starts = 0.01, np.array([0, 1, 10**6])
+    chances = 1 - (1 - probability) ** np.arange(1, 400)
+    places = np.empty(len(chances), np.int64)
+    sampling._skip_through_pairs(np.array([[0, probability], [0, 0]]), starts, True, 0, -1, chances, places)
+    per_log = 1 / math.log1p(-probability)
+    assert np.diff(places, prepend=0).tolist() == [1 + int(math.log(1 - chance) * per_log) for chance in chances]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sbmlimits.compiled import kernel
 from sbmlimits.graphs._adjacency import adjacency
-from sbmlimits.graphs._uniforms import uniforms
+from sbmlimits.graphs._uniforms import ROUGHNESS, rough_logs, uniforms
 from sbmlimits.graphs.graph import Graph, SampledGraph
 from sbmlimits.models import Bipartite, Model, SideInfo, side_for
 from sbmlimits.parameters import checked
@@ -97,11 +97,10 @@ def _uniform_edges(model: Model, members: np.ndarray, starts: np.ndarray, rng: n
     probability = model.affinity / len(members)
     expected = counts @ probability @ counts / (1 if directed else 2)
     room = int(expected + 12 * math.sqrt(expected) + 100)  # passed with probability below 1e-30
-    places, logs = np.empty(room, np.int64), np.empty(min(room, _CACHED))
+    places, chances = np.empty(room, np.int64), np.empty(min(room, _CACHED))
     block, pair, found = 0, -1, 0
     while block < probability.size and found < room:
-        part = uniforms(rng, logs[: room - found])
-        np.log(np.subtract(1, part, out=part), out=part)  # NumPy's logarithm is vectorised
+        part = uniforms(rng, chances[: room - found])
         block, pair, count = _skip_through_pairs(probability, starts, directed, block, pair, part, places[found:])
         found += count
     ends = places[:found].view(np.uint32)  # fresh memory costs as much as the work
@@ -116,14 +115,14 @@ def _skip_through_pairs(
     directed: bool,
     block: int,
     pair: int,
-    logs: np.ndarray,
+    chances: np.ndarray,
     places: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Go on from `pair` in `block`, a pair of classes, until the logs run out. Returns how far, and the edges found.
+    """Go on from `pair` in `block`, a pair of classes, until `chances` run out. Returns how far, and the edges found.
 
     `places` gets where each edge's ends are among the members, in one word.
     """
-    found, used = np.uint64(0), np.uint64(0)
+    found, used, logs = np.uint64(0), np.uint64(0), rough_logs(chances)
     while block < probability.size:
         r, s = divmod(block, len(probability))
         if probability[r, s] and (directed or s <= r):
@@ -131,7 +130,11 @@ def _skip_through_pairs(
             count = (starts[r + 1] - starts[r]) * width // (1 + triangle)
             per_log, first = 1 / math.log1p(-probability[r, s]), found
             while used < len(logs) and pair < count:
-                pair += 1 + int(min(logs[used] * per_log, 4e18))
+                most = min(logs[used] * per_log * (1 + ROUGHNESS), 4e18)
+                gap = int(most)
+                if gap > most * (1 - 2 * ROUGHNESS):  # too near a whole number to tell
+                    gap = int(min(math.log(1 - chances[used]) * per_log, 4e18))
+                pair += 1 + gap
                 places[found] = pair
                 used, found = used + _ONE, found + _ONE
             found -= np.uint64(pair >= count and found > first)
