@@ -205,3 +205,13 @@ def test_gaps_on_the_brink_of_a_whole_number_are_exact():
     sampling._skip_through_pairs(np.array([[0, probability], [0, 0]]), starts, True, 0, -1, chances, places)
     per_log = 1 / math.log1p(-probability)
     assert np.diff(places, prepend=0).tolist() == [1 + int(math.log(1 - chance) * per_log) for chance in chances]
+
+
+@given(st.integers(1, 2 * 10**9 - 1), st.data())
+def test_pairs_are_unranked_exactly_up_to_the_largest_graph(width, data):
+    row = data.draw(st.integers(1, width))
+    for triangle, start, length in ((True, row * (row - 1) // 2, row), (False, row * width, width)):
+        columns = [0, length // 2, length - 1] * 8  # enough for the vector loop
+        pairs = start + np.array(columns)
+        sampling._unrank(pairs, 0, width, triangle, False)
+        assert pairs.tolist() == [(row << 32) + column for column in columns]

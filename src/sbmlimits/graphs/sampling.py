@@ -148,18 +148,20 @@ def _skip_through_pairs(
 @kernel(inline="always")
 def _unrank(pairs: np.ndarray, origin: int, width: int, triangle: bool, diagonal: bool) -> None:
     """Pairs are numbered row by row. Inside a class a row skips the `diagonal` and, in a `triangle`, ends there."""
-    # The estimate of the row is never too low, and at most one too high.
+    # The estimate of the row is never too low, and at most one too high. The casts are those that AVX2 has.
     if triangle:
         for k in range(len(pairs)):
-            row = int(math.sqrt(2 * pairs[k] + 0.25) + 0.501)
-            row -= row * (row - 1) >> 1 > pairs[k]
-            pairs[k] += origin + (row << 32) - (row * (row - 1) >> 1)
+            row = np.int64(np.int32(math.sqrt(2.0 * np.uint64(pairs[k]) + 0.25) + 0.501))
+            column = pairs[k] - (row * row - row >> 1)
+            over = column < 0
+            pairs[k] = origin + (row - over << 32) + column + (row - 1 if over else 0)
     else:
-        per_column = 1 / width
+        per_column, length = 1 / width, np.int64(np.int32(width))
         for k in range(len(pairs)):
-            row = int(pairs[k] * per_column + 1e-3)
-            row -= row * width > pairs[k]
-            column = pairs[k] - row * width
+            row = np.int64(np.int32(np.uint64(pairs[k]) * per_column + 1e-3))
+            column = pairs[k] - row * length
+            if column < 0:
+                row, column = row - 1, column + length
             pairs[k] = origin + (row << 32) + column + (diagonal & (column >= row))
 
 
