@@ -8,4 +8,8 @@ dependencies:
   - pip
   - pip:  # conda-forge has neither Snakemake, nor numba for this Python
       - -e .
-      - --group test
+      - hypothesis
+      - igraph
+      - openpyxl
+      - pytest
+      - pytest-xdist
