@@ -153,8 +153,9 @@ def _unrank(pairs: np.ndarray, origin: int, width: int, triangle: bool, diagonal
         for k in range(len(pairs)):
             row = np.int64(np.int32(math.sqrt(2.0 * np.uint64(pairs[k]) + 0.25) + 0.501))
             column = pairs[k] - (row * row - row >> 1)
-            over = column < 0
-            pairs[k] = origin + (row - over << 32) + column + (row - 1 if over else 0)
+            if column < 0:
+                row, column = row - 1, column + row - 1
+            pairs[k] = origin + (row << 32) + column
     else:
         per_column, length = 1 / width, np.int64(np.int32(width))
         for k in range(len(pairs)):

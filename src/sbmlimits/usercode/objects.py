@@ -64,7 +64,8 @@ class Snapshot(UserFunction):
         self.records, self.folders = records, [Path.cwd()]
         try:
             copier, self._pickled = dumped(function, Copier)
-            self._submodules, (self.content, imports) = copier.submodules, _describe(function)
+            self._submodules = copier.submodules
+            self.content, imports = _describe(function)
             _CLASSES.setdefault(self.content, {kind: {} for kind in copier.classes})
         except pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError, ImportError, NameError:
             self.portable, self._original, self.content, imports = False, function, uuid.uuid4().hex, []
