@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -204,3 +205,14 @@ def test_labels_of_any_dtype_give_one_answer(dtype):
     labels = pd.Series(drawn.truth[:50])
     expected = sl.infer(drawn.graph, labels).posterior.to_numpy()
     assert (sl.infer(drawn.graph, labels.astype(dtype)).posterior.to_numpy() == expected).all()
+
+
+def test_numbered_categories_backed_by_arrow_give_the_answer_of_a_categorical():
+    drawn = sl.sample(sl.Planted(2, 0.8, 6), n=500)
+    codes = 3 * drawn.truth + np.arange(500) % 5
+    columns = (
+        pd.Categorical(codes, pd.unique(codes)),
+        pd.arrays.ArrowExtensionArray(pa.array(codes).dictionary_encode()),
+    )
+    answers = (outcome(drawn.graph, drawn.truth, np.arange(50), pd.DataFrame({"x": x}))[0].posterior for x in columns)
+    pd.testing.assert_frame_equal(*answers, check_exact=True)

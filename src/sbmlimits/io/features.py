@@ -211,7 +211,7 @@ def _typed(column: pd.Series) -> np.ndarray | pd.Categorical:
         # Counted from the earliest, as float32 is too coarse for times since 1970.
         return ((times - times.min()) if kind.startswith("date") else times).dt.total_seconds().to_numpy() / 86_400
     try:
-        codes, values = pd.factorize(column.mask(column.isin([""])))
+        codes, values = pd.factorize(column.mask(column.astype(object).isin([""])))
     except TypeError, NotImplementedError:
         raise InputError(f"each cell of feature {column.name!r} must be one number or category, not a list") from None
     return pd.Categorical.from_codes(codes, pd.RangeIndex(len(values)))
